@@ -1,0 +1,5 @@
+"""The benchmark table, shared by ``fastcv bench``, ``pytest benchmarks/`` and asv. Needs the `bench` extra."""
+
+from fastcv.bench.table import Case, Contest, all_cases
+
+__all__ = ["Case", "Contest", "all_cases"]
