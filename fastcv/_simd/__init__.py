@@ -46,6 +46,7 @@ from fastcv._simd.reduce import (
     reduce_min,
     reduce_sum,
 )
+from fastcv._simd.runs import gather_runs, interleave_runs, repeat, resize_runs
 from fastcv._simd.shuffle import concat, every, halves, interleave, reverse, slide, splat_lane, tile
 from fastcv._simd.target import BYTES
 from fastcv._simd.vector import Vector, iota, lanes, splat
@@ -68,8 +69,10 @@ __all__ = [
     "fma",
     "from_bits",
     "gather",
+    "gather_runs",
     "halves",
     "interleave",
+    "interleave_runs",
     "iota",
     "lanes",
     "load",
@@ -83,6 +86,8 @@ __all__ = [
     "reduce_max",
     "reduce_min",
     "reduce_sum",
+    "repeat",
+    "resize_runs",
     "reverse",
     "saturate",
     "slide",
