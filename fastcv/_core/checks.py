@@ -62,6 +62,8 @@ def as_pair(value: Any, name: str, low: int = INT_MIN, high: int = INT_MAX) -> t
         x, y = value
     except (TypeError, ValueError):
         raise bad_argument(name, value, "a pair of integers") from None
+    if type(x) is int is type(y) and low <= x <= high and low <= y <= high:
+        return x, y
     return as_int(x, name, low, high), as_int(y, name, low, high)
 
 

@@ -16,11 +16,12 @@ anything else  the argument's own type. Pass a dtype as a ``np.dtype``, never as
 
 import operator
 from collections.abc import Callable
-from functools import cached_property, wraps
+from functools import cache, cached_property, partial, wraps
 from typing import Annotated, Any, TypeAlias, get_args, get_type_hints
 
+import numpy as np
 from llvmlite import binding
-from numba import types
+from numba import typeof, types
 from numba.core import codegen, compiler, typing
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.imputils import lower_constant
@@ -28,6 +29,7 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import models, register_model
 
 from fastcv._core.cache import KernelCache
+from fastcv._core.tables import TableType
 from fastcv._core.views import CHECKED, Rows, RowsType, SpanType
 
 Const: TypeAlias = Annotated[Any, "known when compiling"]
@@ -61,6 +63,34 @@ def inline(function: Callable[..., Any]) -> Compiled:
     return Inline(function)
 
 
+def bind(compiled: Any, *leading: Any) -> Compiled:
+    """Fix a kernel's first arguments, which must include its ``Const`` ones, for the cheapest calls.
+
+    Any dtype among them is compiled in too, and so is any plain tuple of numbers, which the kernel
+    indexes like a `Span`: loops over it unroll, and its zeros and ones cost nothing.
+    """
+    function = compiled.__wrapped__
+    known = {
+        position: value
+        for position, (value, hint) in enumerate(zip(leading, _hints(function), strict=False))
+        if hint == Const or type(value) is tuple or isinstance(value, np.dtype)
+    }
+    passed = [None if at in known and not isinstance(value, int) else value for at, value in enumerate(leading)]
+    return partial(_specialised(function, tuple(known.items())), *passed)
+
+
+@cache
+def _specialised(function: Any, constants: tuple[tuple[int, Any], ...]) -> "Kernel":
+    return Kernel(function, dict(constants))
+
+
+def _constant_type(value: Any) -> Any:
+    if isinstance(value, int):
+        return types.literal(value)
+    return TableType(value) if type(value) is tuple else typeof(value)
+
+
+@cache
 def _hints(annotated: Any) -> list[Any]:
     """Return the annotation of each parameter of a function, or of each field of a NamedTuple."""
     hints = get_type_hints(annotated, include_extras=True)
@@ -100,7 +130,7 @@ class Kernel(CPUDispatcher):
     def compile(self, given: Any) -> Any:
         args = [_canonical(*pair, True) for pair in zip(given, _hints(self.py_func), strict=True)]
         for position, value in self._constants.items():
-            args[position] = types.literal(value) if isinstance(value, int) else given[position]
+            args[position] = _constant_type(value)
         entry_point = super().compile(tuple(args))
         # Teach Numba's fast dispatch that these very types go to that code.
         self._insert([each._code for each in given], entry_point, False)

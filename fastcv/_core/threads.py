@@ -22,7 +22,7 @@ _LATE_LAUNCHES = 3
 _SHORT_JOB = 3_000_000
 _REST = 20_000_000
 
-_STEP = 100_000_000  # nanoseconds of work between two chances to handle Ctrl-C
+STEP = 100_000_000  # nanoseconds of work between two chances to handle Ctrl-C
 
 
 class Pool(ctypes.Structure):
@@ -81,7 +81,7 @@ def steps(count: int, nanoseconds: float) -> Iterator[tuple[int, int]]:
 
     Ctrl-C waits for a running kernel, so a long job calls its kernel once per step.
     """
-    size = max(int(count * _STEP / max(nanoseconds, 1)), 1) * max(pool.threads, 1)
+    size = max(int(count * STEP / max(nanoseconds, 1)), 1) * max(pool.threads, 1)
     for start in range(0, count, size):
         yield start, min(start + size, count)
 

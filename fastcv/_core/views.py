@@ -47,6 +47,7 @@ class Rows(Span):
 
     Views an array whose first axis is the row. `width` and `pitch` count elements, so an (H, W, C) image
     has a `width` of W * C. `flat` is one `Span` from the first row's start to the last row's end.
+    `row_dtype` is the dtype of a `Span` whose elements are such rows.
     """
 
     height: int
@@ -54,6 +55,7 @@ class Rows(Span):
     channels: int
     pitch: int
     flat: Span
+    row_dtype: Any
 
 
 class SpanType(types.Type):
@@ -178,6 +180,9 @@ class _RowsAttributes(_SpanAttributes):
     def resolve_flat(self, rows: RowsType) -> Any:
         return SpanType(rows.dtype)
 
+    def resolve_row_dtype(self, rows: RowsType) -> Any:
+        return types.DType(SpanType(rows.dtype))
+
 
 for _size in _ROWS_SIZES:
     make_attribute_wrapper(RowsType, _size, _size)
@@ -185,6 +190,7 @@ for _size in _ROWS_SIZES:
 
 @lower_getattr(SpanType, "dtype")
 @lower_getattr(RowsType, "dtype")
+@lower_getattr(RowsType, "row_dtype")
 def _lower_dtype(context: Any, builder: Any, view_type: Any, view: Any) -> Any:
     return context.get_dummy_value()
 
