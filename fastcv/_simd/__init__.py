@@ -46,7 +46,7 @@ from fastcv._simd.reduce import (
     reduce_min,
     reduce_sum,
 )
-from fastcv._simd.runs import gather_runs, interleave_runs, repeat, resize_runs
+from fastcv._simd.runs import gather_runs, interleave_runs, repeat, resize_runs, tile_last
 from fastcv._simd.shuffle import concat, every, halves, interleave, reverse, slide, splat_lane, tile
 from fastcv._simd.target import BYTES
 from fastcv._simd.vector import Vector, iota, lanes, splat
@@ -100,6 +100,7 @@ __all__ = [
     "sub_saturated",
     "sum_absdiff",
     "tile",
+    "tile_last",
     "trailing_zeros",
     "truncate",
     "where",

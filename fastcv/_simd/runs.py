@@ -19,6 +19,15 @@ def repeat(typingctx: Any, vector: Any, run: Any) -> Any:
 
 
 @operation
+def tile_last(typingctx: Any, vector: Any, run: Any) -> Any:
+    """Fill a vector with copies of its last `run` lanes: what a `prefix_sum` carries into the next one."""
+    if not known(run) or run.literal_value > vector.lanes:
+        return None
+    indices = [vector.lanes - run.literal_value + lane % run.literal_value for lane in range(vector.lanes)]
+    return emits(vector(vector, run), lambda builder, value, _: pick(builder, indices, value))
+
+
+@operation
 def resize_runs(typingctx: Any, vector: Any, run: Any, new_run: Any) -> Any:
     """Cut each `run` lanes short, or pad them with zeros, to make `new_run`."""
     if not known(run, new_run) or vector.lanes % run.literal_value:
