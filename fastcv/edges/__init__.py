@@ -1,0 +1,5 @@
+"""Edges and lines. `Canny`, `HoughLines` and `HoughLinesWithAccumulator` are at the top level, as in OpenCV."""
+
+from fastcv.edges._hough import HoughAccumulator, hough_accumulator
+
+__all__ = ["HoughAccumulator", "hough_accumulator"]

@@ -1,0 +1,193 @@
+"""The standard Hough transform, a block of angles at a time.
+
+Threads share out the angles, so no two add to one counter. Each keeps a ring of accumulator rows, which
+stays in cache: once the row after it is tallied, a row is searched for peaks, and soon cleared for reuse.
+The whole accumulator exists only for a caller who asks for it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcv import _simd as simd
+from fastcv._core.bands import for_bands, scratch, scratch_rows
+from fastcv._core.checks import INT_MAX
+from fastcv._core.errors import failure
+from fastcv._core.images import F32, I32, I64, Array
+from fastcv._core.jit import inline, kernel
+from fastcv._core.threads import band_count, steps
+from fastcv._core.views import Rows, Span
+from fastcv.edges._polar import Grid, fill_normals, rho_at, theta_at
+from fastcv.edges._tally import BLOCK, QUEUE, WINDOW, Election, Queues, ballot_area, tally
+from fastcv.edges._voters import find_voters
+
+_MARGIN = 4 * WINDOW  # either side of a row: ballots and vectors overhang it
+_PAGE, _STAGGER = 1024, 272  # rows a whole number of pages apart would compete for the same cache sets
+_PER_VOTE, _PER_CELL = 0.2, 0.05  # nanoseconds on one thread
+_NO_VOTES, _NO_PEAKS = np.empty((0, 0), I32), np.empty(0, I64)
+
+
+class _Results(NamedTuple):
+    """Where finished rows go: to `votes` if it has rows, and otherwise their peaks to `peaks`."""
+
+    votes: Rows
+    threshold: int
+    peaks: Span  #: ``-votes << 32 | cell``, which sorts as OpenCV's lines do; equal room for each angle
+    counts: Span  #: how many peaks a band found, at its first angle
+
+
+def all_votes(image: Array, grid: Grid, weighted: bool) -> Array:
+    """Return the accumulator, with a row for each angle."""
+    votes = np.zeros((grid.angles, grid.bins), I32)
+    _hold(_election(image, grid, weighted), grid, _Results(votes, 0, _NO_PEAKS, _NO_PEAKS))
+    return votes
+
+
+def strongest_lines(image: Array, grid: Grid, weighted: bool, threshold: int, columns: int) -> Array:
+    """Return rows of rho, theta and, as a third column, votes for the accumulator's peaks, largest first."""
+    election = _election(image, grid, weighted)
+    total = len(election.voters.xs) * (255 if weighted else 1)
+    room = min(
+        total // (threshold + 1), len(election.voters.xs), int(np.hypot(*image.shape) / grid.rho) // 2 + 2
+    )
+    results = _Results(_NO_VOTES, threshold, np.empty(grid.angles * room, I64), np.zeros(grid.angles, I64))
+    if room:
+        _hold(election, grid, results)
+    peaks = results.peaks[: _close_up(results.peaks, results.counts)]
+    peaks.sort()
+    lines = np.empty((len(peaks), columns), F32)
+    _describe(peaks, grid, lines)
+    return lines
+
+
+def _election(image: Array, grid: Grid, weighted: bool) -> Election:
+    reach, strip_height = ballot_area(grid)
+    voters = find_voters(image, strip_height)
+    if len(voters.xs) * 255 > INT_MAX:
+        _check_counters(image, grid, weighted, len(voters.xs))
+    cosines, sines = np.zeros(grid.angles + BLOCK, F32), np.zeros(grid.angles + BLOCK, F32)
+    fill_normals(grid, cosines, sines)
+    return Election(
+        voters, cosines, sines, 0 if weighted else reach, image if weighted else image[:0], image.shape
+    )
+
+
+def _check_counters(image: Array, grid: Grid, weighted: bool, points: int) -> None:
+    in_one_bin = min(points, (1.5 * grid.rho + 2) * max(image.shape))
+    if in_one_bin * (int(image.max()) if weighted else 1) > INT_MAX:
+        raise failure(
+            f"with rho={grid.rho:g}, one line could get more than {INT_MAX} votes; use a smaller rho"
+        )
+
+
+def _hold(election: Election, grid: Grid, results: _Results) -> None:
+    per_angle = len(election.voters.xs) * _PER_VOTE + grid.bins * _PER_CELL
+    blocks = -(-grid.angles // BLOCK)
+    for start, stop in steps(blocks, per_angle * grid.angles):
+        first, last = start * BLOCK, min(stop * BLOCK, grid.angles)
+        _vote(election, grid, results, first, last, band_count(per_angle * (last - first)))
+
+
+@inline
+def _extent(election: Election, grid: Grid, angle: int) -> tuple[int, int]:
+    """Return a range of a ring row that holds all of an angle's votes."""
+    height, width = election.shape
+    across, down = election.cosines[angle] * (width - 1), election.sines[angle] * (height - 1)
+    origin = _MARGIN + grid.origin
+    return origin + int(min(across, 0) + min(down, 0)) - 2, origin + int(max(across, 0) + max(down, 0)) + 3
+
+
+@inline
+def _find_peaks(
+    ring: Rows, angle: int, low: int, high: int, grid: Grid, results: _Results, found: int
+) -> int:
+    """Append the cells above the threshold that beat their four neighbours. Of equals, the first wins."""
+    lanes = simd.lanes(np.int32, 2)
+    before, row, after = ring[(angle - 1) % len(ring)], ring[angle % len(ring)], ring[(angle + 1) % len(ring)]
+    for at in range(low, high, lanes):
+        votes = simd.load(row, at, lanes)
+        if not simd.any_true(votes > results.threshold):
+            continue
+        earlier = simd.maximum(simd.load(row, at - 1, lanes), simd.load(before, at, lanes))
+        later = simd.maximum(simd.load(row, at + 1, lanes), simd.load(after, at, lanes))
+        peaks = simd.bits((votes > simd.maximum(earlier, results.threshold)) & (votes >= later))
+        while peaks:
+            cell = at + simd.trailing_zeros(peaks)
+            peaks &= peaks - 1
+            if cell < high:
+                results.peaks[found] = -np.int64(row[cell]) << 32 | angle * grid.bins + cell - _MARGIN
+                found += 1
+    return found
+
+
+@inline
+def _clear(row: Span, low: int, high: int) -> None:
+    lanes = simd.lanes(row)
+    for at in range(low - low % lanes, high, lanes):
+        simd.store(row, at, simd.splat(0, row, lanes))
+
+
+@inline
+def _vote_band(
+    election: Election,
+    grid: Grid,
+    results: _Results,
+    offset: int,
+    ring: Rows,
+    lanes: Rows,
+    ballots: Span,
+    start: int,
+    stop: int,
+) -> None:
+    start, stop = start + offset, stop + offset
+    origins, queues = lanes[0], Queues(ballots, lanes[1], lanes[2], lanes[3])
+    lowest = tallied = max(start - 1, 0)
+    found = base = start * (len(results.peaks) // grid.angles)
+    for angle in range(start, stop):
+        while tallied < min(angle + 2, grid.angles):
+            count = min(BLOCK, min(stop + 1, grid.angles) - tallied)
+            for lane in range(count):
+                origins[lane] = (tallied + lane) % len(ring) * ring.pitch + _MARGIN + grid.origin
+            tally(election, tallied, count, ring.flat, origins, queues)
+            tallied += count
+        low, high = _extent(election, grid, angle)
+        low, high = max(low, _MARGIN), min(high, _MARGIN + grid.bins)
+        if results.votes.height:
+            for at in range(low, high):
+                results.votes[angle, at - _MARGIN] = ring[angle % len(ring), at]
+        else:
+            found = _find_peaks(ring, angle, low, high, grid, results, found)
+        if angle > lowest:
+            _clear(ring[(angle - 1) % len(ring)], *_extent(election, grid, angle - 1))
+    if found > base:
+        results.counts[start] = found - base
+
+
+@kernel
+def _vote(election: Election, grid: Grid, results: _Results, first: int, last: int, bands: int) -> None:
+    width = grid.bins + 2 * _MARGIN
+    if width > _PAGE:
+        width += (_STAGGER - width) % _PAGE
+    ring = scratch_rows(np.int32, min(BLOCK, grid.angles) + 3, width)
+    lanes, ballots = scratch_rows(np.int32, 4, QUEUE), scratch(np.uint64, QUEUE)
+    for_bands(_vote_band, (election, grid, results, first, ring, lanes, ballots), last - first, bands)
+
+
+@kernel
+def _close_up(peaks: Span, counts: Span) -> int:
+    """Move all bands' peaks to the front, and return how many there are."""
+    total, room = 0, len(peaks) // len(counts)
+    for angle in range(len(counts)):
+        for k in range(counts[angle]):
+            peaks[total + k] = peaks[angle * room + k]
+        total += counts[angle]
+    return total
+
+
+@kernel
+def _describe(peaks: Span, grid: Grid, lines: Rows) -> None:
+    for k in range(len(peaks)):
+        angle, position = divmod(peaks[k] & 0xFFFF_FFFF, grid.bins)
+        lines[k, 0], lines[k, 1] = rho_at(grid, position), theta_at(grid, angle)
+        if lines.width > 2:
+            lines[k, 2] = -(peaks[k] >> 32)

@@ -1,0 +1,116 @@
+"""Casting the votes of all points for a block of angles, one angle to a lane.
+
+Adding one to a counter in memory costs a cycle, which no vector instruction improves on, so most votes
+are added in registers instead. Points close together vote within 16 bins of each other, whatever the
+angle. Up to 15 such points share a *ballot* per angle: a 64-bit lane holding a 4-bit count for each of
+those bins. One vector addition then carries the whole ballot into the accumulator. Points without
+neighbours, and weighted ones, vote singly.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcv import _simd as simd
+from fastcv._core.jit import inline
+from fastcv._core.views import Rows, Span
+from fastcv.edges._polar import Grid
+from fastcv.edges._voters import TALLEST_STRIP, Voters
+
+BLOCK = 2 * simd.BYTES // 4  #: angles tallied together
+QUEUE = 512
+WINDOW = 16  #: bins on a ballot
+
+_MOST, _FEWEST = 15, 3  # points on a ballot
+_ROUNDING = 2.0**-20  # bounds float32's error in a position, as a share of the number of bins
+
+
+class Election(NamedTuple):
+    """Who votes, and on what."""
+
+    voters: Voters
+    cosines: Span  #: padded with a block of zeros
+    sines: Span
+    reach: int  #: how many columns of a strip can share a ballot
+    weights: Rows  #: the image, or no rows if every vote counts one
+    shape: tuple[int, int]  #: the image's
+
+
+class Queues(NamedTuple):
+    """Votes wait here to be counted: a loop that does nothing else runs two to three times as fast."""
+
+    ballots: Span
+    windows: Span  #: each ballot's first cell
+    cells: Span  #: of single votes
+    weights: Span
+
+
+def ballot_area(grid: Grid) -> tuple[int, int]:
+    """Return the width and height of the largest patch of pixels whose votes always fit one ballot."""
+    diagonal = (WINDOW - 1 - (grid.bins + WINDOW) * _ROUNDING) * grid.rho
+    if diagonal < 2:
+        return 0, TALLEST_STRIP
+    rise = min(int(diagonal / math.sqrt(2)), TALLEST_STRIP - 1)
+    return int(min(math.sqrt(diagonal**2 - rise**2), grid.bins * grid.rho / 2)) + 1, rise + 1
+
+
+@inline
+def _position(x: np.float32, y: np.float32, cosines: simd.Vector, sines: simd.Vector) -> simd.Vector:
+    return cosines * x + sines * y
+
+
+@inline
+def _count_ballots(votes: Span, queues: Queues, waiting: int) -> int:
+    for k in range(waiting):
+        pairs = simd.cast(simd.bitcast(simd.load(queues.ballots, k, 1), np.uint8), np.uint64)
+        counts = simd.bitcast((pairs | pairs << 28) & 0xF_0000_000F, np.int32)
+        at = queues.windows[k]
+        simd.store(votes, at, simd.load(votes, at, WINDOW) + counts)
+    return 0
+
+
+@inline
+def _count_singles(votes: Span, queues: Queues, waiting: int) -> int:
+    for k in range(waiting):
+        votes[queues.cells[k]] += queues.weights[k]
+    return 0
+
+
+@inline
+def tally(election: Election, first: int, count: int, votes: Span, origins: Span, queues: Queues) -> None:
+    """Add the votes for `count` angles from `first` on. `origins` says where each has rho = 0 in `votes`."""
+    (xs, ys, starts, strip_height), reach, weights = election.voters, election.reach, election.weights
+    cosines, sines = simd.load(election.cosines, first, BLOCK), simd.load(election.sines, first, BLOCK)
+    origin = simd.load(origins, 0, BLOCK)
+    one = simd.splat(1, np.uint64, BLOCK)
+    ballots = singles = 0
+    for strip in range(len(starts) - 1):
+        point, end, middle = starts[strip], starts[strip + 1], strip * strip_height + (strip_height - 1) / 2
+        while point < end:
+            x, y = xs[point], ys[point]
+            if point + _FEWEST <= end and xs[point + _FEWEST - 1] - x < reach:
+                near = simd.bits(simd.load_first(xs, point, WINDOW) - x < reach)
+                size = min(simd.trailing_zeros(~near), _MOST, end - point)
+                centre = _position(x + (reach - 1) / 2, middle, cosines, sines)
+                lowest = simd.cast(centre - (WINDOW - 1) / 2, np.int32)
+                ballot = simd.splat(0, np.uint64, BLOCK)
+                for k in range(point, point + size):
+                    bins = simd.cast(_position(xs[k], ys[k], cosines, sines), np.int32)
+                    ballot += one << simd.cast(simd.bitcast((bins - lowest) << 2, np.uint32), np.uint64)
+                simd.store(queues.ballots, ballots, ballot)
+                simd.store(queues.windows, ballots, origin + lowest)
+                point, ballots = point + size, ballots + count
+                if ballots > QUEUE - BLOCK:
+                    ballots = _count_ballots(votes, queues, ballots)
+            else:
+                weight = weights[int(y), int(x)] if weights.height else np.uint8(1)
+                simd.store(
+                    queues.cells, singles, origin + simd.cast(_position(x, y, cosines, sines), np.int32)
+                )
+                simd.store(queues.weights, singles, simd.splat(weight, np.int32, BLOCK))
+                point, singles = point + 1, singles + count
+                if singles > QUEUE - BLOCK:
+                    singles = _count_singles(votes, queues, singles)
+    _count_ballots(votes, queues, ballots)
+    _count_singles(votes, queues, singles)

@@ -1,0 +1,92 @@
+"""The non-zero pixels of an image, listed so that neighbours in the list are neighbours in the image.
+
+The image is cut into strips a few rows high, and each strip is listed column by column.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastcv import _simd as simd
+from fastcv._core.bands import for_bands, scratch
+from fastcv._core.images import F32, I64, Array
+from fastcv._core.jit import inline, kernel
+from fastcv._core.threads import band_count
+from fastcv._core.views import Rows, Span
+
+TALLEST_STRIP = 16  #: a column of a strip is the bits of one uint16
+
+_COLUMNS_PER_WORD = 4
+_BLOCK = 64  # columns looked at together
+_PER_PIXEL, _PER_POINT = 0.03, 1.5  # nanoseconds on one thread
+
+
+class Voters(NamedTuple):
+    """Points as float32 coordinates. Strip ``k`` holds those from ``starts[k]`` to ``starts[k + 1]``."""
+
+    xs: Span
+    ys: Span
+    starts: Span
+    strip_height: int
+
+
+def find_voters(image: Array, strip_height: int) -> Voters:
+    """List the non-zero pixels of a uint8 image."""
+    starts = np.empty(-(-len(image) // strip_height) + 1, I64)
+    count = _count(image, strip_height, starts, band_count(image.size * _PER_PIXEL))
+    voters = Voters(np.empty(count, F32), np.empty(count, F32), starts, strip_height)
+    _list(image, voters, band_count(image.size * _PER_PIXEL + count * _PER_POINT, 4))
+    return voters
+
+
+@inline
+def _count_band(image: Rows, strip_height: int, counts: Span, start: int, stop: int) -> None:
+    for strip in range(start, stop):
+        count = 0
+        for y in range(strip * strip_height, min((strip + 1) * strip_height, image.height)):
+            for x in range(0, image.width, _BLOCK):
+                count += simd.popcount(simd.bits(simd.load_first(image[y], x, _BLOCK) != 0))
+        counts[strip] = count
+
+
+@kernel
+def _count(image: Rows, strip_height: int, starts: Span, bands: int) -> int:
+    strips = len(starts) - 1
+    for_bands(_count_band, (image, strip_height, starts[1:]), strips, bands)
+    starts[0] = 0
+    for strip in range(strips):
+        starts[strip + 1] += starts[strip]
+    return starts[strips]
+
+
+@inline
+def _list_band(image: Rows, voters: Voters, words: Span, start: int, stop: int) -> None:
+    xs, ys, starts, strip_height = voters
+    for strip in range(start, stop):
+        top, at, end = strip * strip_height, starts[strip], starts[strip + 1]
+        for left in range(0, image.width if at < end else 0, _BLOCK):
+            columns = simd.splat(0, np.uint16, _BLOCK)
+            for y in range(top, min(top + strip_height, image.height)):
+                columns = simd.where(
+                    simd.load_first(image[y], left, _BLOCK) != 0, columns | 1 << y - top, columns
+                )
+            packed = simd.bitcast(columns, np.int64)
+            simd.store(words, 0, packed)
+            occupied = simd.bits(packed != 0)
+            while occupied:
+                word = simd.trailing_zeros(occupied)
+                occupied &= occupied - 1
+                pixels, first = words[word], left + word * _COLUMNS_PER_WORD
+                while pixels and at < end:  # another thread may be changing the image
+                    bit = simd.trailing_zeros(pixels)
+                    pixels &= pixels - 1
+                    xs[at], ys[at] = first + bit // TALLEST_STRIP, top + bit % TALLEST_STRIP
+                    at += 1
+        for missing in range(at, end):
+            xs[missing], ys[missing] = image.width - 1, top
+
+
+@kernel
+def _list(image: Rows, voters: Voters, bands: int) -> None:
+    words = scratch(np.int64, _BLOCK // _COLUMNS_PER_WORD)
+    for_bands(_list_band, (image, voters, words), len(voters.starts) - 1, bands)
