@@ -46,8 +46,9 @@ from fastcv._simd.reduce import (
     reduce_min,
     reduce_sum,
 )
-from fastcv._simd.runs import gather_runs, interleave_runs, repeat, resize_runs, tile_last
+from fastcv._simd.runs import even_runs, gather_runs, interleave_runs, repeat, resize_runs, tile_last
 from fastcv._simd.shuffle import concat, every, halves, interleave, reverse, slide, splat_lane, tile
+from fastcv._simd.square import row_minima
 from fastcv._simd.target import BYTES
 from fastcv._simd.vector import Vector, iota, lanes, splat
 
@@ -64,6 +65,7 @@ __all__ = [
     "cast",
     "concat",
     "dot_pairs",
+    "even_runs",
     "every",
     "floor",
     "fma",
@@ -89,6 +91,7 @@ __all__ = [
     "repeat",
     "resize_runs",
     "reverse",
+    "row_minima",
     "saturate",
     "slide",
     "splat",
