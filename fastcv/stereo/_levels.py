@@ -1,0 +1,89 @@
+"""Turning any pair of images into the unsigned grey levels that the search sums exactly."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastcv import _simd as simd
+from fastcv._core.bands import for_bands
+from fastcv._core.images import BOOL, F16, F32, U8, U16, Array
+from fastcv._core.jit import Const, inline, kernel
+from fastcv._core.threads import band_count
+from fastcv._core.views import Rows
+
+_BLUE, _GREEN, _RED = 0.114, 0.587, 0.299  # ITU-R BT.601
+
+
+def as_grey(image: Array) -> Array:
+    """Return the luma of a BGR or BGRA image, or else the mean of the channels. uint8 stays uint8."""
+    if image.dtype in (BOOL, F16):
+        image = image.astype(U8 if image.dtype == BOOL else F32)
+    if image.ndim == 2:
+        return image
+    if image.shape[2] not in (3, 4):
+        with np.errstate(invalid="ignore"):
+            return (image / image.shape[2]).sum(axis=2)
+    real = np.promote_types(image.dtype, F32)
+    grey = np.empty(image.shape[:2], U8 if image.dtype == U8 else real)
+    _luma(image, image.shape[2], real, grey, band_count(0.1 * image.nbytes))
+    return grey
+
+
+def finite_range(image: Array) -> tuple[float, float, Array | None]:
+    """Return the least and the greatest finite value, and a mask of the other pixels if there are any."""
+    low, high = float(image.min()), float(image.max())
+    if math.isfinite(low) and math.isfinite(high):
+        return low, high, None
+    finite = np.isfinite(image)
+    return (
+        float(image.min(where=finite, initial=np.inf)),
+        float(image.max(where=finite, initial=-np.inf)),
+        ~finite,
+    )
+
+
+def quantised(image: Array, low: float, high: float, brightest: int) -> Array:
+    """Return uint16 levels in ``0..brightest`` for values in ``low..high``.
+
+    The gain is a power of two, so that integers whose range fits lose nothing.
+    """
+    half_range = high / 2 - low / 2  # which cannot overflow
+    gain = 2.0 ** math.floor(math.log2(brightest / max(half_range, 1e-300)))
+    levels = np.empty(image.shape, U16)
+    _quantise(image, low / 2, gain, brightest, levels, band_count(0.2 * image.size))
+    return levels
+
+
+@inline
+def _luma_band(image: Rows, channels: Const, real: Any, grey: Rows, start: int, stop: int) -> None:
+    lanes, elements = simd.lanes(np.float32), simd.lanes(np.float32, channels)
+    for y in range(start, stop):
+        for x in range(0, grey.width, lanes):
+            pixels = simd.load_first(image[y], x * channels, elements)
+            luma = simd.cast(simd.every(pixels, 0, channels), real) * _BLUE
+            luma += simd.cast(simd.every(pixels, 1, channels), real) * _GREEN
+            luma += simd.cast(simd.every(pixels, 2, channels), real) * _RED
+            simd.store_first(grey[y], x, simd.cast(luma, grey))
+
+
+@kernel
+def _luma(image: Rows, channels: Const, real: Any, grey: Rows, bands: int) -> None:
+    for_bands(_luma_band, (image, channels, real, grey), image.height, bands)
+
+
+@inline
+def _quantise_band(
+    image: Rows, half_low: float, gain: float, brightest: int, levels: Rows, start: int, stop: int
+) -> None:
+    lanes = simd.lanes(np.float32)
+    for y in range(start, stop):
+        for x in range(0, image.width, lanes):
+            level = (simd.cast(simd.load_first(image[y], x, lanes), np.float64) * 0.5 - half_low) * gain
+            level = simd.minimum(simd.maximum(level, 0), brightest)  # NaN becomes 0
+            simd.store_first(levels[y], x, simd.cast(level, np.uint16))
+
+
+@kernel
+def _quantise(image: Rows, half_low: float, gain: float, brightest: int, levels: Rows, bands: int) -> None:
+    for_bands(_quantise_band, (image, half_low, gain, brightest, levels), image.height, bands)
