@@ -48,15 +48,20 @@ class _ScratchModel(models.StructModel):
         super().__init__(manager, request, [("height", types.intp), ("width", types.intp)])
 
 
+def _one_row(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    return cgutils.make_anonymous_struct(builder, [_INTP(1), args[1]])
+
+
 @intrinsic
 def scratch(typingctx: Any, dtype: Any, size: Any) -> Any:
     """Ask `for_bands` to give each band a zeroed `Span` of `size` elements."""
-    request = ScratchType(SpanType(dtype.dtype))
+    return ScratchType(SpanType(dtype.dtype))(dtype, types.intp), _one_row
 
-    def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        return cgutils.make_anonymous_struct(builder, [_INTP(1), args[1]])
 
-    return request(dtype, types.intp), codegen
+@intrinsic
+def scratch_spans(typingctx: Any, dtype: Any, size: Any) -> Any:
+    """Ask `for_bands` to give each band a list of `size` slots that each hold a `Span` of `dtype`."""
+    return ScratchType(SpanType(SpanType(dtype.dtype)))(dtype, types.intp), _one_row
 
 
 @intrinsic
@@ -74,25 +79,30 @@ def scratch_rows(typingctx: Any, dtype: Any, height: Any, width: Any) -> Any:
 def for_bands(typingctx: Any, function: Any, arguments: Any, count: Any, bands: Any) -> Any:
     """Call the `inline` ``function(*arguments, start, stop)`` on `bands` equal parts of ``range(count)``.
 
+    `count` may also be a pair ``(first, last)``, for ``range(first, last)``.
+
     The whole range runs as one band when the threads are taken: by another Python thread, by an enclosing
     launch, or by a fork. So results must not depend on where bands begin. Scratch is allocated before the
     launch and freed after it. If bands raise, one of their exceptions is raised once all have finished.
     """
     received = [each.view if isinstance(each, ScratchType) else each for each in arguments]
     compiled = function.dispatcher.compiled_for([*received, types.intp, types.intp])
+    is_pair = isinstance(count, types.BaseTuple)
 
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         context.add_linking_libs([compiled.library])
-        _Launch(context, arguments, compiled).emit(builder, *args[1:])
+        first, last = cgutils.unpack_tuple(builder, args[2]) if is_pair else (_INTP(0), args[2])
+        _Launch(context, arguments, compiled).emit(builder, args[1], first, builder.sub(last, first), args[3])
         return context.get_dummy_value()
 
-    return types.none(function, arguments, types.intp, types.intp), codegen
+    extent = types.UniTuple(types.intp, 2) if is_pair else types.intp
+    return types.none(function, arguments, extent, types.intp), codegen
 
 
 class _Launch:
     """Emits one `for_bands` call. Workers share a frame on the caller's stack, which outlives them."""
 
-    COUNTERS = ("count", "bands", "workers", "next_band", "memory", "share", "arrived", "late")
+    COUNTERS = ("first", "count", "bands", "workers", "next_band", "memory", "share", "arrived", "late")
     FIELDS = ("arguments", *COUNTERS, "code", "exception")
 
     def __init__(self, context: Any, arguments: Any, compiled: Any) -> None:
@@ -101,7 +111,7 @@ class _Launch:
         members = [context.get_value_type(arguments), *counters, cgutils.int32_t, cgutils.voidptr_t]
         self.frame_type = ir.LiteralStructType(members)
 
-    def emit(self, builder: Any, arguments: Any, count: Any, bands: Any) -> None:
+    def emit(self, builder: Any, arguments: Any, first: Any, count: Any, bands: Any) -> None:
         frame = cgutils.alloca_once(builder, self.frame_type, zfill=True)
         task, address = self._task(builder.module), builder.ptrtoint(frame, _INTP)
         workers = self._take_threads(builder, _smaller(builder, bands, count))
@@ -110,19 +120,17 @@ class _Launch:
         share, block = self._allocate(builder, arguments, workers)
         failed = builder.and_(builder.icmp_signed("!=", share, _INTP(0)), cgutils.is_null(builder, block))
         memory = _round_up(builder, builder.ptrtoint(block, _INTP), _LINE)
-        initial = (arguments, count, bands, workers, workers, memory, share)
+        initial = (arguments, first, count, bands, workers, workers, memory, share)
         for name, value in zip(self.FIELDS, initial, strict=False):
             builder.store(value, self._field(builder, frame, name))
 
-        with builder.if_then(builder.and_(builder.not_(failed), builder.icmp_signed(">", count, _INTP(0)))):
-            with builder.if_else(parallel) as (spread, alone):
-                with spread:
-                    driver = builder.inttoptr(
-                        builder.load(_pool_field(builder, "driver")), _DRIVER.as_pointer()
-                    )
-                    builder.call(driver, [builder.ptrtoint(task, _INTP), address, workers])
-                with alone:
-                    builder.call(task, [address, _INTP(0)])
+        runnable = builder.and_(builder.not_(failed), builder.icmp_signed(">", count, _INTP(0)))
+        with builder.if_then(runnable), builder.if_else(parallel) as (spread, alone):
+            with spread:
+                driver = builder.inttoptr(builder.load(_pool_field(builder, "driver")), _DRIVER.as_pointer())
+                builder.call(driver, [builder.ptrtoint(task, _INTP), address, workers])
+            with alone:
+                builder.call(task, [address, _INTP(0)])
         with builder.if_then(parallel):
             streak = builder.add(builder.load(_pool_field(builder, "late")), _INTP(1))
             late = builder.load(self._field(builder, frame, "late"))
@@ -178,7 +186,7 @@ class _Launch:
         builder = ir.IRBuilder(task.append_basic_block())
         frame, worker = builder.inttoptr(task.args[0], self.frame_type.as_pointer()), task.args[1]
         band = cgutils.alloca_once_value(builder, worker)
-        count, bands = (builder.load(self._field(builder, frame, name)) for name in ("count", "bands"))
+        first, count, bands = (builder.load(self._field(builder, frame, name)) for name in self.COUNTERS[:3])
         run, done = task.append_basic_block("run"), task.append_basic_block("done")
         arrived = self._field(builder, frame, "arrived")
         builder.atomic_rmw("add", arrived, _INTP(1), "monotonic")
@@ -186,7 +194,7 @@ class _Launch:
 
         builder.position_at_end(run)
         edges = (builder.load(band), builder.add(builder.load(band), _INTP(1)))
-        limits = [builder.sdiv(builder.mul(count, edge), bands) for edge in edges]
+        limits = [builder.add(first, builder.sdiv(builder.mul(count, edge), bands)) for edge in edges]
         values = [*self._band_arguments(builder, frame, worker), *limits]
         compiled = self.compiled
         status, _ = self.context.call_internal_no_propagate(

@@ -58,7 +58,10 @@ def margin_sources(sources: Span, width: int, channels: int, before: int, border
 
 
 @inline
-def fill_margins(padded: Span, row: Span, before: int, sources: Span) -> None:
-    """Write the margins of `padded`: `before` elements, then room for `row`, then the rest."""
+def fill_margins(padded: Span, before: int, size: int, sources: Span, outside: Any) -> None:
+    """Write the margins around the row that lies in ``padded[before : before + size]``."""
     for i in range(len(sources)):
-        padded[i if i < before else i + len(row)] = row[sources[i]] if sources[i] >= 0 else row.dtype(0)
+        source = sources[i]
+        padded[i if i < before else i + size] = (
+            padded[before + source] if source >= 0 else padded.dtype(outside)
+        )

@@ -1,4 +1,4 @@
-"""The two decorators that compile Python to machine code.
+"""The decorators that compile Python to machine code.
 
 `kernel` marks an entry point that Python calls; `inline` marks everything that only kernels call.
 Annotations fix the compiled signature, so that no layout, flag or literal compiles a second copy:
@@ -19,7 +19,6 @@ from collections.abc import Callable
 from functools import cache, cached_property, partial, wraps
 from typing import Annotated, Any, TypeAlias, get_args, get_type_hints
 
-import numpy as np
 from llvmlite import binding
 from numba import typeof, types
 from numba.core import codegen, compiler, typing
@@ -29,7 +28,7 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import models, register_model
 
 from fastcv._core.cache import KernelCache
-from fastcv._core.tables import TableType
+from fastcv._core.tables import Table, TableType, unroll_loops
 from fastcv._core.views import CHECKED, Rows, RowsType, SpanType
 
 Const: TypeAlias = Annotated[Any, "known when compiling"]
@@ -63,19 +62,25 @@ def inline(function: Callable[..., Any]) -> Compiled:
     return Inline(function)
 
 
+def unrolled(function: Callable[..., Any]) -> Compiled:
+    """Like `inline`, but if an argument is a `Table` every loop is unrolled, so must have a fixed length."""
+    return Inline(function, _UnrollingCompiler)
+
+
 def bind(compiled: Any, *leading: Any) -> Compiled:
     """Fix a kernel's first arguments, which must include its ``Const`` ones, for the cheapest calls.
 
-    Any dtype among them is compiled in too, and so is any plain tuple of numbers, which the kernel
-    indexes like a `Span`: loops over it unroll, and its zeros and ones cost nothing.
+    Any `Table` among them is compiled in too.
     """
     function = compiled.__wrapped__
     known = {
         position: value
         for position, (value, hint) in enumerate(zip(leading, _hints(function), strict=False))
-        if hint == Const or type(value) is tuple or isinstance(value, np.dtype)
+        if hint == Const or isinstance(value, Table)
     }
-    passed = [None if at in known and not isinstance(value, int) else value for at, value in enumerate(leading)]
+    passed = [
+        None if at in known and not isinstance(value, int) else value for at, value in enumerate(leading)
+    ]
     return partial(_specialised(function, tuple(known.items())), *passed)
 
 
@@ -87,7 +92,7 @@ def _specialised(function: Any, constants: tuple[tuple[int, Any], ...]) -> "Kern
 def _constant_type(value: Any) -> Any:
     if isinstance(value, int):
         return types.literal(value)
-    return TableType(value) if type(value) is tuple else typeof(value)
+    return TableType(value) if isinstance(value, Table) else typeof(value)
 
 
 @cache
@@ -172,19 +177,32 @@ class _KernelCompiler(compiler.Compiler):
 
 
 class _InlineCompiler(_KernelCompiler):
-    library_class = _InlineLibrary
+    library_class: type = _InlineLibrary
 
     def compile_extra(self, function: Any) -> Any:
         self.state.flags.no_compile = True
         return super().compile_extra(function)
 
 
+class _UnrollingLibrary(_InlineLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        unroll_loops(module)
+        super().add_ir_module(module)
+
+
+class _UnrollingCompiler(_InlineCompiler):
+    def compile_extra(self, function: Any) -> Any:
+        if any(isinstance(each, TableType) for each in self.state.args):
+            self.library_class = _UnrollingLibrary
+        return super().compile_extra(function)
+
+
 class Inline(CPUDispatcher):
     """A function that only compiled code can call."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, compiler_class: type = _InlineCompiler) -> None:
         options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-        super().__init__(function, targetoptions=options, pipeline_class=_InlineCompiler)
+        super().__init__(function, targetoptions=options, pipeline_class=compiler_class)
 
     def __repr__(self) -> str:
         return f"{self.py_func.__module__}.{self.py_func.__qualname__}"

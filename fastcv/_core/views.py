@@ -47,7 +47,6 @@ class Rows(Span):
 
     Views an array whose first axis is the row. `width` and `pitch` count elements, so an (H, W, C) image
     has a `width` of W * C. `flat` is one `Span` from the first row's start to the last row's end.
-    `row_dtype` is the dtype of a `Span` whose elements are such rows.
     """
 
     height: int
@@ -55,7 +54,6 @@ class Rows(Span):
     channels: int
     pitch: int
     flat: Span
-    row_dtype: Any
 
 
 class SpanType(types.Type):
@@ -112,7 +110,7 @@ def element_address(context: Any, builder: Any, span: Any, index: Any, count: An
     return builder.gep(data, [index])
 
 
-def _row(context: Any, builder: Any, rows_type: RowsType, rows: Any, y: Any) -> Any:
+def row_of(context: Any, builder: Any, rows_type: RowsType, rows: Any, y: Any) -> Any:
     data, height, width, _, pitch = cgutils.unpack_tuple(builder, rows, 5)
     check_range(context, builder, y, _INTP(1), height)
     return pack(
@@ -123,7 +121,7 @@ def _row(context: Any, builder: Any, rows_type: RowsType, rows: Any, y: Any) -> 
 def _scalar_address(context: Any, builder: Any, view_type: Any, view: Any, index: Any) -> Any:
     if isinstance(view_type, RowsType):
         y, index = cgutils.unpack_tuple(builder, index, 2)
-        view = _row(context, builder, view_type, view, y)
+        view = row_of(context, builder, view_type, view, y)
     return element_address(context, builder, view, index, _INTP(1))
 
 
@@ -180,9 +178,6 @@ class _RowsAttributes(_SpanAttributes):
     def resolve_flat(self, rows: RowsType) -> Any:
         return SpanType(rows.dtype)
 
-    def resolve_row_dtype(self, rows: RowsType) -> Any:
-        return types.DType(SpanType(rows.dtype))
-
 
 for _size in _ROWS_SIZES:
     make_attribute_wrapper(RowsType, _size, _size)
@@ -190,7 +185,6 @@ for _size in _ROWS_SIZES:
 
 @lower_getattr(SpanType, "dtype")
 @lower_getattr(RowsType, "dtype")
-@lower_getattr(RowsType, "row_dtype")
 def _lower_dtype(context: Any, builder: Any, view_type: Any, view: Any) -> Any:
     return context.get_dummy_value()
 
@@ -210,7 +204,7 @@ def _lower_length(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 
 @lower_builtin(operator.getitem, RowsType, types.intp)
 def _lower_row(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    return _row(context, builder, sig.args[0], *args)
+    return row_of(context, builder, sig.args[0], *args)
 
 
 @lower_builtin(operator.getitem, SpanType, types.intp)

@@ -50,6 +50,7 @@ from fastcv._simd.runs import even_runs, gather_runs, interleave_runs, repeat, r
 from fastcv._simd.shuffle import concat, every, halves, interleave, reverse, slide, splat_lane, tile
 from fastcv._simd.square import row_minima
 from fastcv._simd.target import BYTES
+from fastcv._simd.transpose import transpose
 from fastcv._simd.vector import Vector, iota, lanes, splat
 
 __all__ = [
@@ -105,6 +106,7 @@ __all__ = [
     "tile",
     "tile_last",
     "trailing_zeros",
+    "transpose",
     "truncate",
     "where",
 ]
