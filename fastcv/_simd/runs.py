@@ -42,16 +42,27 @@ def resize_runs(typingctx: Any, vector: Any, run: Any, new_run: Any) -> Any:
 
 
 @operation
-def interleave_runs(typingctx: Any, a: Any, b: Any, run: Any) -> Any:
-    """Return `run` lanes of `a`, as many of `b`, the next of `a` and so on."""
-    if a != b or not known(run) or a.lanes % run.literal_value:
+def even_runs(typingctx: Any, vector: Any, run: Any) -> Any:
+    """Keep `run` lanes, skip as many, and so on, to fill half as many lanes. Any left over are zero."""
+    if not known(run):
         return None
-    indices = [
-        side + start + lane
-        for start in range(0, a.lanes, run.literal_value)
-        for side in (0, a.lanes)
-        for lane in range(run.literal_value)
-    ]
+    size = run.literal_value
+    indices = [min(lane + lane // size * size, vector.lanes) for lane in range(vector.lanes // 2)]
+    result = VectorType(vector.dtype, len(indices))
+    return emits(result(vector, run), lambda builder, value, _: pick(builder, indices, value))
+
+
+@operation
+def interleave_runs(typingctx: Any, a: Any, b: Any, run: Any) -> Any:
+    """Return `run` lanes of `a`, as many of `b`, the next of `a` and so on, in twice as many lanes.
+
+    Lanes after the last whole pair of runs are unspecified. Such waste is better than a lane count that is
+    not a power of two, which LLVM may shuffle one lane at a time.
+    """
+    if a != b or not known(run):
+        return None
+    places = (divmod(lane, run.literal_value) for lane in range(2 * a.lanes))
+    indices = [n % 2 * a.lanes + min(n // 2 * run.literal_value + lane, a.lanes - 1) for n, lane in places]
     result = VectorType(a.dtype, len(indices))
     return emits(result(a, b, run), lambda builder, x, y, _: pick(builder, indices, x, y))
 

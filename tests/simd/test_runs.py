@@ -19,11 +19,12 @@ def rearrange(values: Span, starts: Span, out: Rows):
     simd.store(out[3], 0, simd.interleave_runs(a, b, 3))
     simd.store(out[4], 0, simd.gather_runs(values, simd.load(starts, 0, 4), 12))
     simd.store(out[5], 0, simd.tile_last(simd.concat(a, b), 5))
+    simd.store(out[6], 0, simd.even_runs(simd.load(values, 0, 96), 3))
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i4", "f8"])
 def test_runs_move_as_units(dtype):
-    values, starts, out = noise(96, dtype), np.array([84, 0, 7, 5], np.int32), np.ones((6, 48), dtype)
+    values, starts, out = noise(96, dtype), np.array([84, 0, 7, 5], np.int32), np.ones((7, 48), dtype)
     rearrange(values, starts, out)
     a, b = values[:48].reshape(2, 8, 3)
     expected = (
@@ -33,5 +34,6 @@ def test_runs_move_as_units(dtype):
         np.hstack([a, b]),
         values[starts[:, None] + np.arange(12)],
         np.resize(values[43:48], 48),
+        values.reshape(32, 3)[::2],
     )
     assert_array_equal(out, [each.ravel() for each in expected])
