@@ -1,0 +1,1 @@
+"""Resampling: pyramids and geometric transforms."""
