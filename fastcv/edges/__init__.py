@@ -1,4 +1,4 @@
-"""Edges and lines. `Canny`, `HoughLines` and `HoughLinesWithAccumulator` are at the top level, as in OpenCV."""
+"""Edges and lines. `Canny`, `HoughLines` and `HoughLinesWithAccumulator` are at the top level."""
 
 from fastcv.edges._hough import HoughAccumulator, hough_accumulator
 

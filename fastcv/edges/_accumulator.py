@@ -5,6 +5,8 @@ stays in cache: once the row after it is tallied, a row is searched for peaks, a
 The whole accumulator exists only for a caller who asks for it.
 """
 
+import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,18 +15,19 @@ from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch, scratch_rows
 from fastcv._core.checks import INT_MAX
 from fastcv._core.errors import failure
-from fastcv._core.images import F32, I32, I64, Array
+from fastcv._core.images import F32, I32, I64, U8, Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count, steps
 from fastcv._core.views import Rows, Span
-from fastcv.edges._polar import Grid, fill_normals, rho_at, theta_at
+from fastcv.edges._polar import Grid, normals, rho_at, theta_at
 from fastcv.edges._tally import BLOCK, QUEUE, WINDOW, Election, Queues, ballot_area, tally
 from fastcv.edges._voters import find_voters
 
 _MARGIN = 4 * WINDOW  # either side of a row: ballots and vectors overhang it
+_SPARE_ROWS = 2  # the ring holds a block, and the two rows before it that the peak search still needs
 _PAGE, _STAGGER = 1024, 272  # rows a whole number of pages apart would compete for the same cache sets
 _PER_VOTE, _PER_CELL = 0.2, 0.05  # nanoseconds on one thread
-_NO_VOTES, _NO_PEAKS = np.empty((0, 0), I32), np.empty(0, I64)
+_NO_WEIGHTS, _NO_VOTES, _NO_PEAKS = np.empty((0, 0), U8), np.empty((0, 0), I32), np.empty(0, I64)
 
 
 class _Results(NamedTuple):
@@ -39,60 +42,60 @@ class _Results(NamedTuple):
 def all_votes(image: Array, grid: Grid, weighted: bool) -> Array:
     """Return the accumulator, with a row for each angle."""
     votes = np.zeros((grid.angles, grid.bins), I32)
-    _hold(_election(image, grid, weighted), grid, _Results(votes, 0, _NO_PEAKS, _NO_PEAKS))
+    _hold(_election(image, grid, weighted), grid, votes, 0, _NO_PEAKS)
     return votes
 
 
 def strongest_lines(image: Array, grid: Grid, weighted: bool, threshold: int, columns: int) -> Array:
     """Return rows of rho, theta and, as a third column, votes for the accumulator's peaks, largest first."""
     election = _election(image, grid, weighted)
-    total = len(election.voters.xs) * (255 if weighted else 1)
-    room = min(
-        total // (threshold + 1), len(election.voters.xs), int(np.hypot(*image.shape) / grid.rho) // 2 + 2
-    )
-    results = _Results(_NO_VOTES, threshold, np.empty(grid.angles * room, I64), np.zeros(grid.angles, I64))
-    if room:
-        _hold(election, grid, results)
-    peaks = results.peaks[: _close_up(results.peaks, results.counts)]
+    supported = len(election.points[0]) // (threshold // (255 if weighted else 1) + 1)
+    room = min(supported, int(math.hypot(grid.height, grid.width) / grid.rho) // 2 + 2)
+    peaks = np.empty(grid.angles * room, I64)
+    peaks = peaks[: _hold(election, grid, _NO_VOTES, threshold, peaks) if room else 0]
     peaks.sort()
     lines = np.empty((len(peaks), columns), F32)
     _describe(peaks, grid, lines)
     return lines
 
 
+@lru_cache(maxsize=4)
+def _tables(grid: Grid) -> tuple[int, int, Array]:
+    return *ballot_area(grid), normals(grid, BLOCK)
+
+
 def _election(image: Array, grid: Grid, weighted: bool) -> Election:
-    reach, strip_height = ballot_area(grid)
-    voters = find_voters(image, strip_height)
-    if len(voters.xs) * 255 > INT_MAX:
-        _check_counters(image, grid, weighted, len(voters.xs))
-    cosines, sines = np.zeros(grid.angles + BLOCK, F32), np.zeros(grid.angles + BLOCK, F32)
-    fill_normals(grid, cosines, sines)
-    return Election(
-        voters, cosines, sines, 0 if weighted else reach, image if weighted else image[:0], image.shape
-    )
+    reach, strip_height, table = _tables(grid)
+    points, starts = find_voters(image, strip_height)
+    if points.shape[1] * 255 > INT_MAX:
+        _check_counters(image, grid, weighted, points.shape[1])
+    if weighted:
+        return Election(points, starts, strip_height, 0, table, image)
+    return Election(points, starts, strip_height, reach, table, _NO_WEIGHTS)
 
 
 def _check_counters(image: Array, grid: Grid, weighted: bool, points: int) -> None:
     in_one_bin = min(points, (1.5 * grid.rho + 2) * max(image.shape))
     if in_one_bin * (int(image.max()) if weighted else 1) > INT_MAX:
-        raise failure(
-            f"with rho={grid.rho:g}, one line could get more than {INT_MAX} votes; use a smaller rho"
-        )
+        raise failure(f"with rho={grid.rho:g}, a line could get over {INT_MAX} votes; use a smaller rho")
 
 
-def _hold(election: Election, grid: Grid, results: _Results) -> None:
-    per_angle = len(election.voters.xs) * _PER_VOTE + grid.bins * _PER_CELL
-    blocks = -(-grid.angles // BLOCK)
-    for start, stop in steps(blocks, per_angle * grid.angles):
+def _hold(election: Election, grid: Grid, votes: Array, threshold: int, peaks: Array) -> int:
+    """Fill `votes`, or the start of `peaks`, and return the number of peaks."""
+    per_angle = len(election.points[0]) * _PER_VOTE + grid.bins * _PER_CELL
+    counts, found = np.zeros(grid.angles, I64), 0
+    for start, stop in steps(-(-grid.angles // BLOCK), per_angle * grid.angles):
         first, last = start * BLOCK, min(stop * BLOCK, grid.angles)
-        _vote(election, grid, results, first, last, band_count(per_angle * (last - first)))
+        bands = band_count(per_angle * (last - first))
+        found = _vote(election, grid, votes, threshold, peaks, counts, found, first, last, bands)
+    return found
 
 
 @inline
 def _extent(election: Election, grid: Grid, angle: int) -> tuple[int, int]:
     """Return a range of a ring row that holds all of an angle's votes."""
-    height, width = election.shape
-    across, down = election.cosines[angle] * (width - 1), election.sines[angle] * (height - 1)
+    across = election.normals[0, angle] * (grid.width - 1)
+    down = election.normals[1, angle] * (grid.height - 1)
     origin = _MARGIN + grid.origin
     return origin + int(min(across, 0) + min(down, 0)) - 2, origin + int(max(across, 0) + max(down, 0)) + 3
 
@@ -141,11 +144,11 @@ def _vote_band(
 ) -> None:
     start, stop = start + offset, stop + offset
     origins, queues = lanes[0], Queues(ballots, lanes[1], lanes[2], lanes[3])
-    lowest = tallied = max(start - 1, 0)
+    tallied = max(start - 1, 0)
     found = base = start * (len(results.peaks) // grid.angles)
     for angle in range(start, stop):
         while tallied < min(angle + 2, grid.angles):
-            count = min(BLOCK, min(stop + 1, grid.angles) - tallied)
+            count = min(len(ring) - _SPARE_ROWS, min(stop + 1, grid.angles) - tallied)
             for lane in range(count):
                 origins[lane] = (tallied + lane) % len(ring) * ring.pitch + _MARGIN + grid.origin
             tally(election, tallied, count, ring.flat, origins, queues)
@@ -157,31 +160,38 @@ def _vote_band(
                 results.votes[angle, at - _MARGIN] = ring[angle % len(ring), at]
         else:
             found = _find_peaks(ring, angle, low, high, grid, results, found)
-        if angle > lowest:
+        if angle > 0:
             _clear(ring[(angle - 1) % len(ring)], *_extent(election, grid, angle - 1))
-    if found > base:
-        results.counts[start] = found - base
+    results.counts[start] = found - base
 
 
 @kernel
-def _vote(election: Election, grid: Grid, results: _Results, first: int, last: int, bands: int) -> None:
+def _vote(
+    election: Election,
+    grid: Grid,
+    votes: Rows,
+    threshold: int,
+    peaks: Span,
+    counts: Span,
+    found: int,
+    first: int,
+    last: int,
+    bands: int,
+) -> int:
+    """Finish angles ``first:last``. Their peaks follow those `found` before; return the new number."""
+    results = _Results(votes, threshold, peaks, counts)
     width = grid.bins + 2 * _MARGIN
     if width > _PAGE:
         width += (_STAGGER - width) % _PAGE
-    ring = scratch_rows(np.int32, min(BLOCK, grid.angles) + 3, width)
+    ring = scratch_rows(np.int32, min(BLOCK, (last - first) // bands + 3) + _SPARE_ROWS, width)
     lanes, ballots = scratch_rows(np.int32, 4, QUEUE), scratch(np.uint64, QUEUE)
     for_bands(_vote_band, (election, grid, results, first, ring, lanes, ballots), last - first, bands)
-
-
-@kernel
-def _close_up(peaks: Span, counts: Span) -> int:
-    """Move all bands' peaks to the front, and return how many there are."""
-    total, room = 0, len(peaks) // len(counts)
-    for angle in range(len(counts)):
+    room = len(peaks) // grid.angles
+    for angle in range(first, last):
         for k in range(counts[angle]):
-            peaks[total + k] = peaks[angle * room + k]
-        total += counts[angle]
-    return total
+            peaks[found + k] = peaks[angle * room + k]
+        found += counts[angle]
+    return found
 
 
 @kernel

@@ -1,23 +1,27 @@
 """Canny's edge detector: `_ridges` finds the candidates, and `_hysteresis` links them."""
 
-import math
+from functools import cache
 from typing import Any, overload
 
 import numpy as np
 
+from fastcv._core.bands import for_bands, scratch_rows
 from fastcv._core.checks import as_flag, as_float, as_int
 from fastcv._core.errors import bad_argument, describe, failure, native
 from fastcv._core.images import I16, U8, U16, U32, Array, as_image, deliver, output
+from fastcv._core.jit import Compiled, Const, bind, inline, kernel
 from fastcv._core.threads import band_count
-from fastcv.edges._gradient import stage_given, stage_sobel
-from fastcv.edges._hysteresis import link_edges, new_bitmaps
-from fastcv.edges._ridges import l1_norm, mark_ridges, squared_norm
+from fastcv._core.views import Rows
+from fastcv.edges._gradient import MARGIN, Staging, stage_given, stage_sobel
+from fastcv.edges._hysteresis import WORD, Bitmaps, as_bitmaps, link_band, link_seams, new_words
+from fastcv.edges._ridges import Gradients, mark_ridges
 
+_BYTES, _SHORTS = (U8,), (I16,)
 _APERTURE_7_SCALE = 16
 _LARGEST_L1, _LARGEST_L2 = 65535, 32767  # thresholds are clipped to these; the second is OpenCV's
 
-# Nanoseconds on one thread
-_RIDGES_PER_VALUE, _LINK_PER_PIXEL = 0.15, 0.1
+_STAGGER = 160  # keeps the rows of common widths from lying whole pages apart, where they share cache sets
+_PER_VALUE = 0.3  # nanoseconds on one thread
 
 
 @overload
@@ -73,16 +77,12 @@ def Canny(*args: Any, **kwargs: Any) -> Array:
     >>> Canny(step, 50, 150).tolist()
     [[0, 0, 255, 0, 0, 0], [0, 0, 255, 0, 0, 0]]
     """
-    given = "dy" in kwargs or (len(args) > 1 and _is_image(args[1]))
+    given = _is_array(args[1]) if len(args) > 1 and type(args[1]) not in (int, float) else "dy" in kwargs
     return (_from_derivatives if given else _from_image)(*args, **kwargs)
 
 
-def _is_image(value: Any) -> bool:
-    return (
-        not isinstance(value, int | float)
-        and value is not None
-        and (np.ndim(value) > 0 or hasattr(value, "get"))
-    )
+def _is_array(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0 or type(value).__name__ == "UMat"
 
 
 def _from_image(
@@ -93,51 +93,93 @@ def _from_image(
     apertureSize: Any = 3,
     L2gradient: Any = False,
 ) -> Array:
-    image = as_image(image, "image", (U8,))
+    image = as_image(image, "image", _BYTES)
     aperture = as_int(apertureSize, "apertureSize", default=3)
     if aperture not in (3, 5, 7):
         raise bad_argument("apertureSize", apertureSize, "3, 5 or 7")
-    return _detect(image, image, stage_sobel, aperture // 2, threshold1, threshold2, edges, L2gradient)
+    return _detect(image, image, aperture // 2, threshold1, threshold2, edges, L2gradient)
 
 
 def _from_derivatives(
     dx: Any, dy: Any, threshold1: Any, threshold2: Any, edges: Any = None, L2gradient: Any = False
 ) -> Array:
-    dx, dy = as_image(dx, "dx", (I16,)), as_image(dy, "dy", (I16,))
+    dx, dy = as_image(dx, "dx", _SHORTS), as_image(dy, "dy", _SHORTS)
     if dx.shape != dy.shape:
         raise failure(f"dx and dy must have one shape, but got {describe(dx)} and {describe(dy)}")
-    return _detect(dx, dy, stage_given, 0, threshold1, threshold2, edges, L2gradient)
+    return _detect(dx, dy, 0, threshold1, threshold2, edges, L2gradient)
 
 
 def _detect(
-    first: Array,
-    second: Array,
-    stage: Any,
-    radius: int,
-    threshold1: Any,
-    threshold2: Any,
-    edges: Any,
-    l2: Any,
+    first: Array, second: Array, radius: int, threshold1: Any, threshold2: Any, edges: Any, l2: Any
 ) -> Array:
-    l2 = as_flag(l2, "L2gradient")
-    scale = _APERTURE_7_SCALE if radius == 3 else 1
-    low, high = _as_level(threshold1, "threshold1", scale, l2), _as_level(threshold2, "threshold2", scale, l2)
-    if low > high:
-        low, high = high, low
+    """A `radius` of zero means that `first` and `second` are the derivatives."""
+    l2 = l2 is not False and as_flag(l2, "L2gradient")
+    one, other = _as_threshold(threshold1, "threshold1"), _as_threshold(threshold2, "threshold2")
     height, width = shape = first.shape[:2]
-    out = output(edges, shape, U8)  # it may be an input: all reading ends before the writing begins
-    bitmaps = new_bitmaps(height, width)
-    norm, strength = (squared_norm, U32) if l2 else (l1_norm, U16)
-    bands = band_count(first.size * _RIDGES_PER_VALUE)
-    mark_ridges(first, second, low, high, bitmaps, stage, radius, norm, strength, bands)
-    link_edges(bitmaps, out, band_count(out.size * _LINK_PER_PIXEL))
+    out = output(edges, shape, U8, first, second)
+    bands = band_count(first.size * _PER_VALUE)
+    _detector(radius, l2)(first, second, one, other, new_words(height, width), out, bands)
     return deliver(out, edges)
 
 
-def _as_level(threshold: Any, name: str, scale: int, l2: bool) -> int:
-    """Return the integer that the kernel's measure of strength must exceed."""
-    infinite = isinstance(threshold, float | np.floating) and math.isinf(threshold)
-    level = (float(threshold) if infinite else as_float(threshold, name)) / scale
-    if level <= 0:
-        return 0
+def _as_threshold(value: Any, name: str) -> float:
+    if (type(value) is int and -(2**63) < value < 2**63) or (
+        isinstance(value, float | np.floating) and value == value
+    ):
+        return float(value)  # infinity has a plain meaning here
+    return as_float(value, name)
+
+
+@cache
+def _detector(radius: int, l2: bool) -> Compiled:
+    return bind(_canny, stage_sobel if radius else stage_given, radius, l2, U32 if l2 else U16)
+
+
+@inline
+def _level(threshold: float, radius: int, l2: bool) -> int:
+    """Return the integer that the norm of a gradient must exceed."""
+    level = max(threshold, 0) / (_APERTURE_7_SCALE if radius == 3 else 1)
     return int(min(level, _LARGEST_L2) ** 2 if l2 else min(level, _LARGEST_L1))
+
+
+@inline
+def _canny_band(
+    sources: tuple[Rows, Rows],
+    stage: Const,
+    radius: Const,
+    l2: Const,
+    levels: tuple[int, int],
+    bitmaps: Bitmaps,
+    out: Rows,
+    planes: Rows,
+    shorts: Rows,
+    strengths: Rows,
+    start: int,
+    stop: int,
+) -> None:
+    staging, ring = Staging(planes, shorts[0], shorts[1]), Gradients(shorts[2:4], shorts[4:6], strengths)
+    mark_ridges(sources, stage, radius, l2, levels, staging, ring, bitmaps, start, stop)
+    link_band(bitmaps, out, start, stop)
+
+
+@kernel
+def _canny(
+    stage: Const,
+    radius: Const,
+    l2: Const,
+    strength: np.dtype,
+    first: Rows,
+    second: Rows,
+    threshold1: float,
+    threshold2: float,
+    words: Rows,
+    out: Rows,
+    bands: int,
+) -> None:
+    levels, bitmaps = (_level(threshold1, radius, l2), _level(threshold2, radius, l2)), as_bitmaps(words)
+    size = out.width + 2 * MARGIN + WORD + _STAGGER
+    planes = scratch_rows(np.uint8, (2 * radius + 1) * first.channels, size)
+    shorts, strengths = scratch_rows(np.int16, 6, size), scratch_rows(strength, 3, size)
+    arguments = (first, second), stage, radius, l2, levels, bitmaps, out, planes, shorts, strengths
+    for_bands(_canny_band, arguments, out.height, bands)
+    link_seams(bitmaps, out)

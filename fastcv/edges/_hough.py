@@ -11,7 +11,7 @@ from fastcv._core.errors import bad_argument, native
 from fastcv._core.images import BOOL, F32, U8, Array, as_image, deliver, output
 from fastcv.edges._accumulator import all_votes, strongest_lines
 from fastcv.edges._multiscale import LARGEST_COUNT, refined_lines
-from fastcv.edges._polar import as_grid, fill_axes
+from fastcv.edges._polar import as_grid, axes
 
 _LONGEST_SIDE = 2**24  # float32 holds every coordinate up to here
 
@@ -60,7 +60,7 @@ def HoughLines(
     lines : array, optional
         Receives the result, if it has the result's shape and dtype.
     srn, stn : float
-        Unless both round to zero, use OpenCV's multi-scale transform, which divides the steps by these.
+        Unless both are zero, use OpenCV's multi-scale transform, which divides the steps by these, rounded.
         It counts only up to 255 votes, so longer lines can go missing; smaller steps are a safer way.
     min_theta, max_theta : float
         The range of angles. A last angle half a turn from the first is left out.
@@ -137,9 +137,7 @@ def hough_accumulator(
     weighted = as_flag(use_edgeval, "use_edgeval")
     image = _as_edge_map(image, weighted)
     grid = as_grid(image.shape, rho, theta, min_theta, max_theta)
-    rhos, thetas = np.empty(grid.bins, F32), np.empty(grid.angles, F32)
-    fill_axes(grid, rhos, thetas)
-    return HoughAccumulator(all_votes(image, grid, weighted), rhos, thetas)
+    return HoughAccumulator(all_votes(image, grid, weighted), *axes(grid))
 
 
 def _lines(
@@ -158,9 +156,10 @@ def _lines(
     image = _as_edge_map(image, weighted)
     grid = as_grid(image.shape, rho, theta, min_theta, max_theta)
     threshold = as_int(threshold, "threshold", 0)
-    srn, stn = round(as_float(srn, "srn", 0, default=0.0)), round(as_float(stn, "stn", 0, default=0.0))
+    srn, stn = as_float(srn, "srn", 0, default=0.0), as_float(stn, "stn", 0, default=0.0)
     if srn or stn:
         threshold, weighted = min(threshold, LARGEST_COUNT), False
+        srn, stn = as_int(round(srn), "srn"), as_int(round(stn), "stn")
         if (refined := refined_lines(image, grid, threshold, srn, stn)) is not None:
             return np.ascontiguousarray(refined[:, :columns])
     return strongest_lines(image, grid, weighted, threshold, columns)
@@ -172,7 +171,7 @@ def _as_edge_map(value: Any, weighted: bool) -> Array:
         raise bad_argument("image", image, "an edge map with one channel")
     if max(image.shape) > _LONGEST_SIDE:
         raise bad_argument("image", image, f"at most {_LONGEST_SIDE} pixels a side")
-    return image if image.dtype == U8 else (image != 0).view(U8)
+    return image if image.dtype == U8 else np.not_equal(image, 0, order="C").view(U8)
 
 
 def _deliver(found: Array, lines: Any) -> Array:

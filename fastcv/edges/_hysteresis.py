@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcv import _simd as simd
-from fastcv._core.bands import for_bands
-from fastcv._core.images import I64
-from fastcv._core.jit import inline, kernel
+from fastcv._core.images import I64, Array
+from fastcv._core.jit import inline
 from fastcv._core.views import Rows, Span
 
 WORD = 64
@@ -21,7 +20,7 @@ GUARD = 1  #: words of zeros before each row. At least as many follow it.
 
 _VECTOR = simd.BYTES // 8
 _LEFTMOST, _RIGHTMOST = 1, -(2**63)  # a word's first and last pixel
-_SWEEP_GAIN = 32  # following one word from the stack costs as much as sweeping this many
+_SWEEP_GAIN = 8  # sweep again if at least one word in this many changed
 _BOTTOM = -1  # of the stack
 _SEAM = -2  # in the links' guard word, marks a band's first row
 
@@ -34,11 +33,16 @@ class Bitmaps(NamedTuple):
     links: Rows  #: for a word on the stack, the one under it; zero for any other
 
 
-def new_bitmaps(height: int, width: int) -> Bitmaps:
-    """Return uninitialised bitmaps for an image of this size."""
-    words = -(-width // (WORD * _VECTOR)) * _VECTOR
-    block = np.empty((3, height, words + 2 * GUARD), I64)
-    return Bitmaps(block[0], block[1], block[2])
+def new_words(height: int, width: int) -> Array:
+    """Return uninitialised room for the bitmaps of an image of this size."""
+    return np.empty((3 * height, -(-width // (WORD * _VECTOR)) * _VECTOR + 2 * GUARD), I64)
+
+
+@inline
+def as_bitmaps(words: Rows) -> Bitmaps:
+    """Divide up what `new_words` returned."""
+    height = words.height // 3
+    return Bitmaps(words[:height], words[height : 2 * height], words[2 * height :])
 
 
 @inline
@@ -59,6 +63,8 @@ def _sweep_row(candidates: Span, edges: Span, neighbours: Span) -> int:
     changed = 0
     for at in range(GUARD, len(edges) - GUARD, _VECTOR):
         free = _words(candidates, at)
+        if simd.all_true(free == _words(edges, at)):
+            continue
         grown = (_touching(neighbours, at) | _touching(edges, at)) & free
         grown |= (free + grown ^ free) & free  # a carry runs rightward through the candidates
         for step in (1, 2, 4, 8):  # and doubling steps run leftward
@@ -72,14 +78,14 @@ def _sweep_row(candidates: Span, edges: Span, neighbours: Span) -> int:
 @inline
 def _sweep(bitmaps: Bitmaps, start: int, stop: int) -> None:
     candidates, edges, _ = bitmaps
-    first, step, words = start, 1, (stop - start) * edges.width
-    changed = words
+    changed = words = (stop - start) * edges.width
     while changed * _SWEEP_GAIN >= words:
         changed = 0
-        for k in range(1, stop - start):
-            y = first + k * step
-            changed += _sweep_row(candidates[y], edges[y], edges[y - step])
-        first, step = start + stop - 1 - first, -step
+        # Each row waits for the one before, so the two directions take turns to overlap their waits.
+        for down in range(start + 1, stop):
+            up = start + stop - 1 - down
+            changed += _sweep_row(candidates[down], edges[down], edges[down - 1])
+            changed += _sweep_row(candidates[up], edges[up], edges[up + 1])
 
 
 @inline
@@ -128,7 +134,8 @@ def _follow(bitmaps: Bitmaps, out: Rows, first: int, last: int, start: int, stop
 
 
 @inline
-def _link_band(bitmaps: Bitmaps, out: Rows, start: int, stop: int) -> None:
+def link_band(bitmaps: Bitmaps, out: Rows, start: int, stop: int) -> None:
+    """Write 255 to `out` at each candidate connected to an edge within the band, and 0 elsewhere."""
     candidates, edges, links = bitmaps
     words = (out.width + WORD - 1) // WORD
     for y in range(start, stop):
@@ -146,10 +153,9 @@ def _link_band(bitmaps: Bitmaps, out: Rows, start: int, stop: int) -> None:
     _follow(bitmaps, out, start, stop, start, stop)
 
 
-@kernel
-def link_edges(bitmaps: Bitmaps, out: Rows, bands: int) -> None:
-    """Write 255 to `out` at each candidate connected to an edge, and 0 elsewhere."""
-    for_bands(_link_band, (bitmaps, out), out.height, bands)
+@inline
+def link_seams(bitmaps: Bitmaps, out: Rows) -> None:
+    """Follow the edges that cross between bands, once every band is linked."""
     for y in range(1, out.height):
         if bitmaps.links[y, 0] == _SEAM:
             _follow(bitmaps, out, y - 1, y + 1, 0, out.height)

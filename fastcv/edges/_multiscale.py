@@ -11,17 +11,17 @@ last bits. The fine pass makes one histogram for each fine angle, which serves e
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch
-from fastcv._core.images import F32, I32, I64, U8, Array
+from fastcv._core.images import F32, I32, U8, Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count, steps
 from fastcv._core.views import Rows, Span
-from fastcv.edges._polar import Grid, check_size
+from fastcv.edges._polar import MAX_CELLS, Grid, check_size
 from fastcv.edges._voters import TALLEST_STRIP, find_voters
 
 LARGEST_COUNT = 255
@@ -41,16 +41,16 @@ _PER_STEP, _PER_FINE_VOTE = 0.5, 1.0  # nanoseconds on one thread
 class _Polar(NamedTuple):
     """The centres of the voting pixels, as float32."""
 
-    radii: Span
-    bearings: Span
+    radii: Any
+    bearings: Any
 
 
 def refined_lines(image: Array, grid: Grid, threshold: int, srn: int, stn: int) -> Array | None:
     """Return rows of rho, theta and votes, or None if too many cells pass the threshold to refine them."""
     diagonal = math.hypot(*image.shape)
     bins, angles = int(diagonal * _inverse(grid.rho)), int(2 * math.pi * _inverse(grid.theta))
-    check_size(bins, angles, "rho and theta, with srn and stn,")
-    check_size(bins * srn, angles * stn, f"srn={srn} and stn={stn}")
+    settings = f"rho={grid.rho:g}, theta={grid.theta:g}, srn={srn} and stn={stn}"
+    check_size(settings, bins * max(srn, 1), angles * max(stn, 1), bins * angles)
     if threshold >= LARGEST_COUNT or not bins * angles:
         return np.empty((0, 3), F32)
     points = _polar(image)
@@ -59,10 +59,10 @@ def refined_lines(image: Array, grid: Grid, threshold: int, srn: int, stn: int) 
         return None
     if not len(rows) * srn * stn:
         return np.empty((0, 3), F32)
+    check_size(settings, srn, stn, len(rows) * srn * stn)
     votes = _fine_votes(points, grid, bins, rows, columns, srn, stn)
-    cell, row, column = (
-        index[::-1] for index in np.nonzero(votes > threshold)
-    )  # of equals, the last is first
+    # Of equals, the last is reported first.
+    cell, row, column = (index[::-1] for index in np.nonzero(votes > threshold))
     rho, theta = np.float32(grid.rho), np.float32(grid.theta)
     lines = np.empty((len(cell), 3), F32)
     lines[:, 0] = row.astype(F32) * (rho / srn) + rows[cell].astype(F32) * rho
@@ -76,8 +76,7 @@ def _inverse(step: float | np.floating) -> float:
 
 
 def _polar(image: Array) -> _Polar:
-    voters = find_voters(image, TALLEST_STRIP)
-    x, y = np.add(voters.xs, 0.5), np.add(voters.ys, 0.5)
+    x, y = find_voters(image, TALLEST_STRIP)[0] + 0.5
     slope = np.minimum(x, y) / np.maximum(x, y)
     degrees = np.polyval(_ARCTANGENT, slope * slope) * slope
     bearings = np.where(x >= y, degrees, 90 - degrees) * (math.pi / 180)
@@ -85,10 +84,11 @@ def _polar(image: Array) -> _Polar:
 
 
 def _coarse_votes(points: _Polar, grid: Grid, bins: int, angles: int, diagonal: float) -> Array:
-    """Return the (bins, angles) accumulator. Each band has its own, with a last cell for idle lanes."""
+    """Return the (bins, angles) accumulator. Each band has its own, with a last cell for stray votes."""
     count = len(points.radii)
     nanoseconds = count * math.pi * max(diagonal / grid.rho / 2, 1 / grid.theta) * _PER_STEP
-    shares = np.zeros((band_count(nanoseconds - bins * angles), bins * angles + 1), U8)
+    bands = min(band_count(nanoseconds - bins * angles), MAX_CELLS // (bins * angles))
+    shares = np.zeros((bands, bins * angles + 1), U8)
     for start, stop in steps(-(-count // _LANES), nanoseconds):
         part = slice(start * _LANES, stop * _LANES)
         _walk(_Polar(points.radii[part], points.bearings[part]), grid, angles, shares)
@@ -111,11 +111,6 @@ def _cosine_bins(radius: simd.Vector, phi: simd.Vector, exact: Span) -> simd.Vec
             exact[lane] = int(radius[lane] * math.cos(phi[lane]))
         bins = simd.load(exact, 0, _LANES)
     return bins
-
-
-@inline
-def _floor(values: simd.Vector) -> simd.Vector:
-    return simd.truncate(simd.floor(values), np.int32)
 
 
 @inline
@@ -145,10 +140,9 @@ def _walk_band(
             previous = simd.splat(-1, np.int32, _LANES)
             for step in range(1, simd.reduce_max(length)):
                 walking = length > step
-                cell = _cosine_bins(radius, simd.where(walking, phi, 1), exact) * angles + simd.truncate(
-                    column, np.int32
-                )
-                inside = simd.minimum(simd.maximum(cell, 0), cells)
+                rows = _cosine_bins(radius, simd.where(walking, phi, 1), exact)
+                cell = rows * angles + simd.truncate(column, np.int32)
+                inside = simd.where(cell < 0, cells, simd.minimum(cell, cells))
                 pending = simd.store_compressed(entered, pending, inside, walking & (cell != previous))
                 previous, phi, column = cell, phi + stride, column + stride * per_radian
                 if pending > len(entered) - _LANES:
@@ -172,9 +166,9 @@ def _walk(points: _Polar, grid: Grid, angles: int, shares: Rows) -> None:
 class _Fine(NamedTuple):
     """The fine pass's tables. A point's distance at fine angle n is ``radius * cosines[|n - column|]``."""
 
-    radii: Span
-    columns: Span
-    cosines: Span
+    radii: Span | Array
+    columns: Span | Array
+    cosines: Span | Array
     bins: int
 
 
@@ -183,19 +177,18 @@ def _fine_votes(
 ) -> Array:
     """Return an (srn, stn) block of counts for each coarse cell in `rows` and `columns`."""
     theta = np.float32(grid.theta) / stn
-    first_columns = ((np.asarray(points.bearings, float) + _QUARTER_TURN) * _inverse(theta)).astype(I32)
+    first_columns = ((points.bearings.astype(float) + _QUARTER_TURN) * _inverse(theta)).astype(I32)
     cosines = np.empty(max(int(columns.max() + 1) * stn, int(first_columns.max()) + 1), F32)
     _fill_cosines(cosines, float(theta))
-    radii = np.multiply(points.radii, _inverse(np.float32(grid.rho) / srn))
+    radii = points.radii * _inverse(np.float32(grid.rho) / srn)
     fine = _Fine(radii, first_columns, cosines, bins * srn)
 
     order = np.argsort(columns, kind="stable")
     wanted, starts = np.unique(columns[order], return_index=True)
-    starts = np.append(starts, len(order))
+    cells = _Cells(wanted, np.append(starts, len(order)), order, rows[order])
     votes = np.empty((len(rows), srn, stn), U8)
     per_angle = len(radii) * _PER_FINE_VOTE + fine.bins
     for start, stop in steps(len(wanted) * stn, len(wanted) * stn * per_angle):
-        cells = _Cells(wanted, starts, order, rows[order].astype(I64))
         _refine(fine, cells, votes, start, stop, band_count((stop - start) * per_angle))
     return votes
 
@@ -203,18 +196,17 @@ def _fine_votes(
 class _Cells(NamedTuple):
     """The coarse cells to refine, column by column: ``columns[k]`` has those from ``starts[k]`` on."""
 
-    columns: Span
-    starts: Span
-    numbers: Span
-    rows: Span
+    columns: Span | Array
+    starts: Span | Array
+    numbers: Span | Array  #: each one's place in the result
+    rows: Span | Array
 
 
 @kernel
 def _fill_cosines(cosines: Span, step: float) -> None:
     for n in range(len(cosines)):
-        cosines[n] = math.cos(
-            np.float32(step) * np.float32(5 * n) * np.float32(0.2)
-        )  # OpenCV rounds in fifths
+        # OpenCV counts these angles in fifths, which changes how they round.
+        cosines[n] = math.cos(np.float32(step) * np.float32(5 * n) * np.float32(0.2))
 
 
 @inline

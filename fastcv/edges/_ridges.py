@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcv import _simd as simd
-from fastcv._core.bands import for_bands, scratch_rows
-from fastcv._core.jit import Const, inline, kernel
+from fastcv._core.jit import Const, inline
 from fastcv._core.views import Rows, Span
 from fastcv.edges._gradient import MARGIN, Staging, derivatives
 from fastcv.edges._hysteresis import GUARD, WORD, Bitmaps
@@ -19,7 +18,7 @@ from fastcv.edges._hysteresis import GUARD, WORD, Bitmaps
 _TAN_22_5 = 2 * 13573  # in 16 fractional bits, rounded to 15 as OpenCV does
 
 
-class _Gradients(NamedTuple):
+class Gradients(NamedTuple):
     """Rings of rows. Strengths have a margin of zeros on either side."""
 
     dx: Rows
@@ -33,28 +32,24 @@ def _size(derivative: simd.Vector) -> simd.Vector:
 
 
 @inline
-def l1_norm(dx: simd.Vector, dy: simd.Vector) -> simd.Vector:
-    """Return ``|dx| + |dy|`` as uint16."""
-    return simd.add_saturated(_size(dx), _size(dy))
-
-
-@inline
-def squared_norm(dx: simd.Vector, dy: simd.Vector) -> simd.Vector:
-    """Return ``dx**2 + dy**2`` as uint32."""
-    pairs = simd.interleave(dx, dy)
-    return simd.bitcast(simd.dot_pairs(pairs, pairs), np.uint32)
+def _strength(dx: simd.Vector, dy: simd.Vector, l2: Const, like: Span) -> simd.Vector:
+    """Return ``dx**2 + dy**2``, which needs uint32, or ``|dx| + |dy|``, which fits uint16."""
+    if l2:
+        pairs = simd.interleave(dx, dy)
+        return simd.cast(simd.dot_pairs(pairs, pairs), like)
+    return simd.cast(simd.add_saturated(_size(dx), _size(dy)), like)
 
 
 @inline
 def _keep_strongest(
-    staging: Staging, ring: _Gradients, y: int, width: int, first: bool, radius: Const, norm: Const
+    staging: Staging, ring: Gradients, y: int, width: int, first: bool, radius: Const, l2: Const
 ) -> None:
     """Enter a staged channel's gradient wherever it is the `first`, or stronger than those before."""
     lanes = simd.lanes(np.int16)
-    dxs, dys, strengths = ring.dx[y & 1], ring.dy[y & 1], ring.strength[(y + 3) % 3]
+    dxs, dys, strengths = ring.dx[y & 1], ring.dy[y & 1], ring.strength[y % 3]
     for x in range(0, width, lanes):
         dx, dy = derivatives(staging, x, radius)
-        strength = norm(dx, dy)
+        strength = _strength(dx, dy, l2, strengths)
         if not first:
             best = simd.load(strengths, MARGIN + x, lanes)
             dx = simd.where(strength > best, dx, simd.load(dxs, x, lanes))
@@ -83,7 +78,7 @@ def _bar(dx: simd.Vector, dy: simd.Vector, above: Span, row: Span, below: Span, 
 
 
 @inline
-def _mark_row(ring: _Gradients, y: int, width: int, low: int, high: int, bitmaps: Bitmaps) -> None:
+def _mark_row(ring: Gradients, y: int, width: int, low: int, high: int, bitmaps: Bitmaps) -> None:
     lanes = simd.lanes(np.int16)
     dxs, dys, candidates, edges = ring.dx[y & 1], ring.dy[y & 1], bitmaps.candidates[y], bitmaps.edges[y]
     above, row, below = ring.strength[(y + 2) % 3], ring.strength[y % 3], ring.strength[(y + 1) % 3]
@@ -100,56 +95,28 @@ def _mark_row(ring: _Gradients, y: int, width: int, low: int, high: int, bitmaps
 
 
 @inline
-def _ridges_band(
+def mark_ridges(
     sources: tuple[Rows, Rows],
-    low: int,
-    high: int,
-    bitmaps: Bitmaps,
     stage: Const,
     radius: Const,
-    norm: Const,
-    planes: Rows,
-    staged: Rows,
-    dx: Rows,
-    dy: Rows,
-    strength: Rows,
+    l2: Const,
+    levels: tuple[int, int],
+    staging: Staging,
+    ring: Gradients,
+    bitmaps: Bitmaps,
     start: int,
     stop: int,
 ) -> None:
+    """Mark a band's ridge pixels above the lower level as candidates, and above the higher as edges too."""
     image, second = sources
     width, lanes = image.width // image.channels, simd.lanes(np.int16)
-    staging, ring = Staging(planes, staged[0], staged[1]), _Gradients(dx, dy, strength)
     top = max(start - 1, 0)
     for y in range(top, stop + 1):
         filled = width if y < image.height else 0
         for channel in range(image.channels if filled else 0):
             stage(image, second, y, channel, y == top, staging, radius)
-            _keep_strongest(staging, ring, y, width, channel == 0, radius, norm)
+            _keep_strongest(staging, ring, y, width, channel == 0, radius, l2)
         for x in range(filled, width + 1, lanes):
-            simd.store(strength[y % 3], MARGIN + x, simd.splat(0, strength, lanes))
+            simd.store(ring.strength[y % 3], MARGIN + x, simd.splat(0, ring.strength, lanes))
         if y > start:
-            _mark_row(ring, y - 1, width, low, high, bitmaps)
-
-
-@kernel
-def mark_ridges(
-    first: Rows,
-    second: Rows,
-    low: int,
-    high: int,
-    bitmaps: Bitmaps,
-    stage: Const,
-    radius: Const,
-    norm: Const,
-    strength: np.dtype,
-    bands: int,
-) -> None:
-    """Mark ridge pixels above `low` as candidates, and those above `high` as edges too.
-
-    `stage` reads `first` and `second`. `strength` is the dtype that `norm` returns.
-    """
-    size = first.width // first.channels + 2 * MARGIN + WORD
-    planes = scratch_rows(np.uint8, (2 * radius + 1) * first.channels, size)
-    pair, strengths = scratch_rows(np.int16, 2, size), scratch_rows(strength, 3, size)
-    arguments = (first, second), low, high, bitmaps, stage, radius, norm, planes, pair, pair, pair, strengths
-    for_bands(_ridges_band, arguments, first.height, bands)
+            _mark_row(ring, y - 1, width, min(levels), max(levels), bitmaps)

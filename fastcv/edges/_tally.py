@@ -13,12 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcv import _simd as simd
+from fastcv._core.images import Array
 from fastcv._core.jit import inline
 from fastcv._core.views import Rows, Span
 from fastcv.edges._polar import Grid
-from fastcv.edges._voters import TALLEST_STRIP, Voters
+from fastcv.edges._voters import TALLEST_STRIP
 
-BLOCK = 2 * simd.BYTES // 4  #: angles tallied together
+BLOCK = simd.BYTES // 2  #: angles tallied together
 QUEUE = 512
 WINDOW = 16  #: bins on a ballot
 
@@ -29,12 +30,12 @@ _ROUNDING = 2.0**-20  # bounds float32's error in a position, as a share of the 
 class Election(NamedTuple):
     """Who votes, and on what."""
 
-    voters: Voters
-    cosines: Span  #: padded with a block of zeros
-    sines: Span
+    points: Rows | Array  #: these three are `find_voters`'s
+    starts: Span | Array
+    strip_height: int
     reach: int  #: how many columns of a strip can share a ballot
-    weights: Rows  #: the image, or no rows if every vote counts one
-    shape: tuple[int, int]  #: the image's
+    normals: Rows | Array  #: padded with a block of zeros
+    weights: Rows | Array  #: the image, or no rows if every vote counts one
 
 
 class Queues(NamedTuple):
@@ -52,7 +53,7 @@ def ballot_area(grid: Grid) -> tuple[int, int]:
     if diagonal < 2:
         return 0, TALLEST_STRIP
     rise = min(int(diagonal / math.sqrt(2)), TALLEST_STRIP - 1)
-    return int(min(math.sqrt(diagonal**2 - rise**2), grid.bins * grid.rho / 2)) + 1, rise + 1
+    return int(min(math.sqrt(diagonal**2 - rise**2), grid.width - 1)) + 1, rise + 1
 
 
 @inline
@@ -80,8 +81,9 @@ def _count_singles(votes: Span, queues: Queues, waiting: int) -> int:
 @inline
 def tally(election: Election, first: int, count: int, votes: Span, origins: Span, queues: Queues) -> None:
     """Add the votes for `count` angles from `first` on. `origins` says where each has rho = 0 in `votes`."""
-    (xs, ys, starts, strip_height), reach, weights = election.voters, election.reach, election.weights
-    cosines, sines = simd.load(election.cosines, first, BLOCK), simd.load(election.sines, first, BLOCK)
+    points, starts, strip_height, reach, normals, weights = election
+    xs, ys = points[0], points[1]
+    cosines, sines = simd.load(normals[0], first, BLOCK), simd.load(normals[1], first, BLOCK)
     origin = simd.load(origins, 0, BLOCK)
     one = simd.splat(1, np.uint64, BLOCK)
     ballots = singles = 0
@@ -104,7 +106,7 @@ def tally(election: Election, first: int, count: int, votes: Span, origins: Span
                 if ballots > QUEUE - BLOCK:
                     ballots = _count_ballots(votes, queues, ballots)
             else:
-                weight = weights[int(y), int(x)] if weights.height else np.uint8(1)
+                weight = weights[int(y), int(x)] if len(weights) else np.uint8(1)
                 simd.store(
                     queues.cells, singles, origin + simd.cast(_position(x, y, cosines, sines), np.int32)
                 )

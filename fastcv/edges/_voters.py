@@ -3,8 +3,6 @@
 The image is cut into strips a few rows high, and each strip is listed column by column.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fastcv import _simd as simd
@@ -21,22 +19,13 @@ _BLOCK = 64  # columns looked at together
 _PER_PIXEL, _PER_POINT = 0.03, 1.5  # nanoseconds on one thread
 
 
-class Voters(NamedTuple):
-    """Points as float32 coordinates. Strip ``k`` holds those from ``starts[k]`` to ``starts[k + 1]``."""
-
-    xs: Span
-    ys: Span
-    starts: Span
-    strip_height: int
-
-
-def find_voters(image: Array, strip_height: int) -> Voters:
-    """List the non-zero pixels of a uint8 image."""
+def find_voters(image: Array, strip_height: int) -> tuple[Array, Array]:
+    """Return a float32 row of x and one of y, and where in them each strip starts and the last one ends."""
     starts = np.empty(-(-len(image) // strip_height) + 1, I64)
     count = _count(image, strip_height, starts, band_count(image.size * _PER_PIXEL))
-    voters = Voters(np.empty(count, F32), np.empty(count, F32), starts, strip_height)
-    _list(image, voters, band_count(image.size * _PER_PIXEL + count * _PER_POINT, 4))
-    return voters
+    points = np.empty((2, count), F32)
+    _list(image, strip_height, starts, points, band_count(image.size * _PER_PIXEL + count * _PER_POINT, 4))
+    return points, starts
 
 
 @inline
@@ -60,8 +49,10 @@ def _count(image: Rows, strip_height: int, starts: Span, bands: int) -> int:
 
 
 @inline
-def _list_band(image: Rows, voters: Voters, words: Span, start: int, stop: int) -> None:
-    xs, ys, starts, strip_height = voters
+def _list_band(
+    image: Rows, strip_height: int, starts: Span, points: Rows, words: Span, start: int, stop: int
+) -> None:
+    xs, ys = points[0], points[1]
     for strip in range(start, stop):
         top, at, end = strip * strip_height, starts[strip], starts[strip + 1]
         for left in range(0, image.width if at < end else 0, _BLOCK):
@@ -87,6 +78,6 @@ def _list_band(image: Rows, voters: Voters, words: Span, start: int, stop: int) 
 
 
 @kernel
-def _list(image: Rows, voters: Voters, bands: int) -> None:
+def _list(image: Rows, strip_height: int, starts: Span, points: Rows, bands: int) -> None:
     words = scratch(np.int64, _BLOCK // _COLUMNS_PER_WORD)
-    for_bands(_list_band, (image, voters, words), len(voters.starts) - 1, bands)
+    for_bands(_list_band, (image, strip_height, starts, points, words), len(starts) - 1, bands)
