@@ -1,7 +1,7 @@
 """Integral images, or summed-area tables: four look-ups in one give the sum over any rectangle."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from fastcv._core.images import (
     deliver,
     output,
 )
+from fastcv._core.jit import Compiled, bind
 from fastcv._core.threads import band_count
 from fastcv.filters._integral_tilted import fill_tilted
 from fastcv.filters._integral_upright import fill_upright
@@ -32,6 +33,8 @@ _STAND_INS = {BOOL: U8, F16: F32}  # for dtypes that vectors lack
 _REGISTERS = 4  # per vector: enough independent work to hide the carry from one vector to the next
 _BYTES_PER_NANOSECOND = 45
 _TILTED_SHARE = 0.1  # of the time that threads can share: the writing, not the adding
+
+_bound = cache(bind)  # so that a new image size costs little
 
 
 @native
@@ -62,7 +65,7 @@ def integral(src: Any, sum: Array | None = None, sdepth: int | None = -1) -> Arr
     src = _as_source(src)
     plan = _plan(src.shape, src.dtype, as_int(sdepth, "sdepth", default=-1), False)
     table = output(sum, plan.shape, plan.dtype, src)
-    _upright(src, table, plan)
+    plan.fill(src, table, band_count(plan.nanoseconds))
     return deliver(table, sum)
 
 
@@ -92,12 +95,10 @@ def integral2(
     src = _as_source(src)
     plan = _plan(src.shape, src.dtype, as_int(sdepth, "sdepth", default=-1), False)
     square_plan = _plan(src.shape, src.dtype, as_int(sqdepth, "sqdepth", default=-1), True)
-    table, squares = (
-        output(sum, plan.shape, plan.dtype, src),
-        output(sqsum, plan.shape, square_plan.dtype, src),
-    )
-    _upright(src, table, plan)
-    _upright(src, squares, square_plan)
+    table = output(sum, plan.shape, plan.dtype, src)
+    squares = output(sqsum, plan.shape, square_plan.dtype, src)
+    plan.fill(src, table, band_count(plan.nanoseconds))
+    square_plan.fill(src, squares, band_count(square_plan.nanoseconds))
     return deliver(table, sum), deliver(squares, sqsum)
 
 
@@ -128,13 +129,11 @@ def integral3(
     src = _as_source(src)
     plan = _plan(src.shape, src.dtype, as_int(sdepth, "sdepth", default=-1), False)
     square_plan = _plan(src.shape, src.dtype, as_int(sqdepth, "sqdepth", default=-1), True)
-    table, squares = (
-        output(sum, plan.shape, plan.dtype, src),
-        output(sqsum, plan.shape, square_plan.dtype, src),
-    )
+    table = output(sum, plan.shape, plan.dtype, src)
+    squares = output(sqsum, plan.shape, square_plan.dtype, src)
     triangles = output(tilted, plan.shape, plan.dtype, src)
-    _upright(src, table, plan)
-    _upright(src, squares, square_plan)
+    plan.fill(src, table, band_count(plan.nanoseconds))
+    square_plan.fill(src, squares, band_count(square_plan.nanoseconds))
     fill_tilted(src, triangles, plan.total, band_count(plan.nanoseconds * _TILTED_SHARE))
     return deliver(table, sum), deliver(squares, sqsum), deliver(triangles, tilted)
 
@@ -145,8 +144,7 @@ class _Plan(NamedTuple):
     shape: tuple[int, ...]
     dtype: DType
     total: DType  #: what to add in
-    no_work_space: Array  #: for a single band; it carries the dtype for the sum of one row or column
-    constants: tuple[int, int, bool, bool]
+    fill: Compiled  #: `fill_upright`, wanting only its last three arguments
     nanoseconds: float
 
 
@@ -174,12 +172,12 @@ def _plan(shape: tuple[int, ...], source: DType, depth: int, squared: bool) -> _
         shape=(height + 1, width + 1, *shape[2:]),
         dtype=dtype,
         total=total,
-        no_work_space=np.empty((0, 0), line),
-        constants=(channels, lanes, squared, across_first),
+        fill=_bound(fill_upright, total, line, channels, lanes, squared, across_first),
         nanoseconds=height * width * channels * total.itemsize / _BYTES_PER_NANOSECOND,
     )
 
 
+@cache
 def _magnitude(dtype: DType) -> float:
     """Return the largest absolute value of an integer dtype, or infinity."""
     return math.inf if dtype.kind == "f" else max(np.iinfo(dtype).max, -np.iinfo(dtype).min)
@@ -192,10 +190,3 @@ def _table_dtype(depth: int, name: str, source: DType, default: DType) -> DType:
     if source.kind == "f" and dtype.kind != "f":
         raise bad_argument(name, depth, "-1, CV_32F or CV_64F for a floating-point image")
     return dtype
-
-
-def _upright(src: Array, out: Array, plan: _Plan) -> None:
-    above = plan.no_work_space
-    if (bands := band_count(plan.nanoseconds)) > 1:
-        above = np.empty((bands - 1, src[0].size), above.dtype)
-    fill_upright(src, out, above, plan.total, *plan.constants)

@@ -1,7 +1,8 @@
 """Upright integral images: running sums along the rows and down the columns.
 
-A band of rows needs only the sums of the columns above it, which a first pass finds from the source alone.
-So the table is written once and never read.
+A band of rows needs only the sums of the columns above it, which it finds from the source alone in a
+fraction of the time that writing those rows takes. So bands never wait for each other, and the table is
+written once and never read.
 
 The two directions can be summed in either order. Floats go down first: each column is then added from the
 top in one sequence, so rounding does not depend on where bands begin. Small integers go across first,
@@ -18,6 +19,8 @@ from fastcv._core.jit import Const, inline, kernel
 from fastcv._core.views import Rows, Span
 
 _ROWS_AT_ONCE = 8  # added in registers before the column sums go back to memory
+_CATCHING_UP = 0.15  # the cost of a row above the band, where one inside it costs 1
+_MOST_BANDS = 8  # more would do little but catch up
 _CACHED_BYTES = 32 << 20  # with a larger table, the source comes from main memory
 _VECTORS_AHEAD = 96
 
@@ -38,21 +41,13 @@ def _terms(row: Span, x: int, lanes: Const, like: Any, squared: Const) -> simd.V
 
 
 @inline
-def _columns_band(
-    src: Rows, above: Rows, lanes: Const, squared: Const, sums: Span, start: int, stop: int
-) -> None:
-    """Fill vectors `start` to `stop` of ``above[band]`` with the column sums down to that band's end."""
-    bands = above.height + 1
-    for band in range(above.height):
-        end = src.height * (band + 1) // bands
-        for top in range(src.height * band // bands, end, _ROWS_AT_ONCE):
-            for x in range(start * lanes, stop * lanes, lanes):
-                column = simd.load(sums, x, lanes)
-                for y in range(top, min(top + _ROWS_AT_ONCE, end)):
-                    column += _terms(src[y], x, lanes, sums, squared)
-                simd.store(sums, x, column)
-        for x in range(start * lanes, stop * lanes, lanes):
-            simd.store_first(above[band], x, simd.load(sums, x, lanes))
+def _sum_columns(src: Rows, height: int, lanes: Const, squared: Const, columns: Span) -> None:
+    for top in range(0, height, _ROWS_AT_ONCE):
+        for x in range(0, src.width, lanes):
+            column = simd.load(columns, x, lanes)
+            for y in range(top, min(top + _ROWS_AT_ONCE, height)):
+                column += _terms(src[y], x, lanes, columns, squared)
+            simd.store(columns, x, column)
 
 
 @inline
@@ -70,35 +65,44 @@ def _across(values: simd.Vector, previous: simd.Vector, channels: Const) -> simd
 
 
 @inline
-def _table_band(
+def _first_row(band: int, bands: int, height: int) -> int:
+    """Lower bands have more to catch up on, so they get fewer rows and all end together."""
+    shrinkage = 1 - _CATCHING_UP
+    return int(height * ((1 - shrinkage**band) / (1 - shrinkage**bands)))
+
+
+@inline
+def _upright_band(
     src: Rows,
     out: Rows,
-    above: Rows,
+    bands: int,
     channels: Const,
     lanes: Const,
     squared: Const,
     across_first: Const,
+    columns: Span,
     sums: Span,
     start: int,
     stop: int,
 ) -> None:
+    top = _first_row(start, bands, src.height)
     if start == 0:
         for x in range(out.width):
             out[0, x] = 0
     else:
+        _sum_columns(src, top, lanes, squared, columns)
         running = simd.splat(0, sums, lanes)
         for x in range(0, src.width, lanes):
-            columns = simd.cast(simd.load_first(above[start - 1], x, lanes), sums)
-            running = _across(columns, running, channels) if across_first else columns
+            above = simd.cast(simd.load(columns, x, lanes), sums)
+            running = _across(above, running, channels) if across_first else above
             simd.store(sums, x, running)
-    bands = above.height + 1
-    for y in range(src.height * start // bands, src.height * stop // bands):
+    for y in range(top, _first_row(stop, bands, src.height)):
         row, table = src[y], out[y + 1]
         simd.store(table, 0, simd.splat(0, table, channels))
-        along = simd.splat(0, above, lanes)
+        along = simd.splat(0, columns, lanes)
         for x in range(0, src.width, lanes):
             read_ahead(row, x, lanes, out)
-            terms = _terms(row, x, lanes, above, squared)
+            terms = _terms(row, x, lanes, columns, squared)
             if across_first:
                 along = _across(terms, along, channels)
                 totals = simd.cast(_down(along, sums, x, lanes), table)
@@ -110,24 +114,23 @@ def _table_band(
 
 @kernel
 def fill_upright(
-    src: Rows,
-    out: Rows,
-    above: Rows,
     total: Any,
+    line: Any,
     channels: Const,
     lanes: Const,
     squared: Const,
     across_first: Const,
+    src: Rows,
+    out: Rows,
+    bands: int,
 ) -> None:
     """Fill `out` with the integral of `src` or of its squares, adding in the dtype `total`.
 
-    `above` is work space: a row like `src`'s for each band after the first. Its dtype is `total` or,
-    `across_first`, any that holds the sum of one row or column. `lanes` is at least `channels`.
+    `line` is `total` too or, `across_first`, any dtype that holds the sum of one row or column. `lanes` is
+    at least `channels`.
     """
-    bands, vectors = above.height + 1, (src.width + lanes - 1) // lanes
-    if bands > 1:
-        for_bands(
-            _columns_band, (src, above, lanes, squared, scratch(above.dtype, vectors * lanes)), vectors, bands
-        )
-    sums = scratch(total, vectors * lanes)
-    for_bands(_table_band, (src, out, above, channels, lanes, squared, across_first, sums), bands, bands)
+    size, bands = src.width + lanes, min(bands, _MOST_BANDS)
+    columns, sums = scratch(line, size if bands > 1 else 0), scratch(total, size)
+    for_bands(
+        _upright_band, (src, out, bands, channels, lanes, squared, across_first, columns, sums), bands, bands
+    )
