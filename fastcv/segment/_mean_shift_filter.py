@@ -91,8 +91,9 @@ def pyrMeanShiftFiltering(
         else:
             pyramid_up(coarser, filtered)
             edges = _colour_edges(coarser, max(squared_radius, _FAINTEST_EDGE))
-        search = _search(image, reach / 2**level, squared_radius, iterations, epsilon)
-        _filter_level(image, edges, filtered, search)
+        if np.count_nonzero(edges):
+            search = _search(image, reach / 2**level, squared_radius, iterations, epsilon)
+            _filter_level(image, edges, filtered, search)
         coarser = filtered
     return deliver(out, dst)
 
@@ -137,7 +138,8 @@ def _colour_edges(image: Array, contrast: int) -> Array:
     """Mark the inner pixels whose squared distance to one of their eight neighbours reaches `contrast`."""
     height, width, _ = image.shape
     edges = np.zeros((height, width + 2 * LANES), U8)
-    _mark_edges(packed(image, 0), width, contrast, edges, band_count(width * height / 2))
+    if min(height, width) > 2:
+        _mark_edges(packed(image, 0), width, contrast, edges, band_count(width * height / 2))
     return edges
 
 
