@@ -6,7 +6,7 @@ The whole accumulator exists only for a caller who asks for it.
 """
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,19 +15,19 @@ from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch, scratch_rows
 from fastcv._core.checks import INT_MAX
 from fastcv._core.errors import failure
-from fastcv._core.images import F32, I32, I64, U8, Array
-from fastcv._core.jit import inline, kernel
+from fastcv._core.images import F32, I32, I64, Array
+from fastcv._core.jit import Compiled, Const, bind, inline, kernel
 from fastcv._core.threads import band_count, steps
 from fastcv._core.views import Rows, Span
 from fastcv.edges._polar import Grid, normals, rho_at, theta_at
-from fastcv.edges._tally import BLOCK, QUEUE, WINDOW, Election, Queues, ballot_area, tally
+from fastcv.edges._tally import BLOCK, PLAIN, QUEUE, WEIGHTED, Election, Queues, ballot_area, tally
 from fastcv.edges._voters import find_voters
 
-_MARGIN = 4 * WINDOW  # either side of a row: ballots and vectors overhang it
+_MARGIN = 4 * PLAIN  # either side of a row: ballots and vectors overhang it
 _SPARE_ROWS = 2  # the ring holds a block, and the two rows before it that the peak search still needs
 _PAGE, _STAGGER = 1024, 272  # rows a whole number of pages apart would compete for the same cache sets
 _PER_VOTE, _PER_CELL = 0.2, 0.05  # nanoseconds on one thread
-_NO_WEIGHTS, _NO_VOTES, _NO_PEAKS = np.empty((0, 0), U8), np.empty((0, 0), I32), np.empty(0, I64)
+_NO_VOTES, _NO_PEAKS = np.empty((0, 0), I32), np.empty(0, I64)
 
 
 class _Results(NamedTuple):
@@ -42,7 +42,7 @@ class _Results(NamedTuple):
 def all_votes(image: Array, grid: Grid, weighted: bool) -> Array:
     """Return the accumulator, with a row for each angle."""
     votes = np.zeros((grid.angles, grid.bins), I32)
-    _hold(_election(image, grid, weighted), grid, votes, 0, _NO_PEAKS)
+    _hold(_election(image, grid, weighted), grid, weighted, votes, 0, _NO_PEAKS)
     return votes
 
 
@@ -52,7 +52,7 @@ def strongest_lines(image: Array, grid: Grid, weighted: bool, threshold: int, co
     supported = len(election.points[0]) // (threshold // (255 if weighted else 1) + 1)
     room = min(supported, int(math.hypot(grid.height, grid.width) / grid.rho) // 2 + 2)
     peaks = np.empty(grid.angles * room, I64)
-    peaks = peaks[: _hold(election, grid, _NO_VOTES, threshold, peaks) if room else 0]
+    peaks = peaks[: _hold(election, grid, weighted, _NO_VOTES, threshold, peaks) if room else 0]
     peaks.sort()
     lines = np.empty((len(peaks), columns), F32)
     _describe(peaks, grid, lines)
@@ -60,18 +60,16 @@ def strongest_lines(image: Array, grid: Grid, weighted: bool, threshold: int, co
 
 
 @lru_cache(maxsize=4)
-def _tables(grid: Grid) -> tuple[int, int, Array]:
-    return *ballot_area(grid), normals(grid, BLOCK)
+def _tables(grid: Grid, weighted: bool) -> tuple[int, int, Array]:
+    return *ballot_area(grid, WEIGHTED if weighted else PLAIN), normals(grid, BLOCK)
 
 
 def _election(image: Array, grid: Grid, weighted: bool) -> Election:
-    reach, strip_height, table = _tables(grid)
+    reach, strip_height, table = _tables(grid, weighted)
     points, starts = find_voters(image, strip_height)
     if points.shape[1] * 255 > INT_MAX:
         _check_counters(image, grid, weighted, points.shape[1])
-    if weighted:
-        return Election(points, starts, strip_height, 0, table, image)
-    return Election(points, starts, strip_height, reach, table, _NO_WEIGHTS)
+    return Election(points, starts, strip_height, reach, table, image)
 
 
 def _check_counters(image: Array, grid: Grid, weighted: bool, points: int) -> None:
@@ -80,14 +78,21 @@ def _check_counters(image: Array, grid: Grid, weighted: bool, points: int) -> No
         raise failure(f"with rho={grid.rho:g}, a line could get over {INT_MAX} votes; use a smaller rho")
 
 
-def _hold(election: Election, grid: Grid, votes: Array, threshold: int, peaks: Array) -> int:
+@cache
+def _voting_kernel(weighted: bool) -> Compiled:
+    return bind(_vote, WEIGHTED if weighted else PLAIN)
+
+
+def _hold(election: Election, grid: Grid, weighted: bool, votes: Array, threshold: int, peaks: Array) -> int:
     """Fill `votes`, or the start of `peaks`, and return the number of peaks."""
     per_angle = len(election.points[0]) * _PER_VOTE + grid.bins * _PER_CELL
     counts, found = np.zeros(grid.angles, I64), 0
     for start, stop in steps(-(-grid.angles // BLOCK), per_angle * grid.angles):
         first, last = start * BLOCK, min(stop * BLOCK, grid.angles)
         bands = band_count(per_angle * (last - first))
-        found = _vote(election, grid, votes, threshold, peaks, counts, found, first, last, bands)
+        found = _voting_kernel(weighted)(
+            election, grid, votes, threshold, peaks, counts, found, first, last, bands
+        )
     return found
 
 
@@ -132,6 +137,7 @@ def _clear(row: Span, low: int, high: int) -> None:
 
 @inline
 def _vote_band(
+    window: Const,
     election: Election,
     grid: Grid,
     results: _Results,
@@ -151,7 +157,7 @@ def _vote_band(
             count = min(len(ring) - _SPARE_ROWS, min(stop + 1, grid.angles) - tallied)
             for lane in range(count):
                 origins[lane] = (tallied + lane) % len(ring) * ring.pitch + _MARGIN + grid.origin
-            tally(election, tallied, count, ring.flat, origins, queues)
+            tally(election, tallied, count, ring.flat, origins, queues, window)
             tallied += count
         low, high = _extent(election, grid, angle)
         low, high = max(low, _MARGIN), min(high, _MARGIN + grid.bins)
@@ -167,6 +173,7 @@ def _vote_band(
 
 @kernel
 def _vote(
+    window: Const,
     election: Election,
     grid: Grid,
     votes: Rows,
@@ -185,7 +192,7 @@ def _vote(
         width += (_STAGGER - width) % _PAGE
     ring = scratch_rows(np.int32, min(BLOCK, (last - first) // bands + 3) + _SPARE_ROWS, width)
     lanes, ballots = scratch_rows(np.int32, 4, QUEUE), scratch(np.uint64, QUEUE)
-    for_bands(_vote_band, (election, grid, results, first, ring, lanes, ballots), last - first, bands)
+    for_bands(_vote_band, (window, election, grid, results, first, ring, lanes, ballots), last - first, bands)
     room = len(peaks) // grid.angles
     for angle in range(first, last):
         for k in range(counts[angle]):

@@ -156,7 +156,8 @@ def _lines(
     image = _as_edge_map(image, weighted)
     grid = as_grid(image.shape, rho, theta, min_theta, max_theta)
     threshold = as_int(threshold, "threshold", 0)
-    srn, stn = as_float(srn, "srn", 0, default=0.0), as_float(stn, "stn", 0, default=0.0)
+    if not (type(srn) is type(stn) is int and srn == stn == 0):
+        srn, stn = as_float(srn, "srn", 0, default=0.0), as_float(stn, "stn", 0, default=0.0)
     if srn or stn:
         threshold, weighted = min(threshold, LARGEST_COUNT), False
         srn, stn = as_int(round(srn), "srn"), as_int(round(stn), "stn")

@@ -1,6 +1,7 @@
 """The non-zero pixels of an image, listed so that neighbours in the list are neighbours in the image.
 
-The image is cut into strips a few rows high, and each strip is listed column by column.
+The image is cut into panels a few hundred columns wide, whose votes for a block of angles fit the fastest
+cache. Each panel is cut into strips a few rows high, and each strip is listed column by column.
 """
 
 import numpy as np
@@ -14,6 +15,7 @@ from fastcv._core.views import Rows, Span
 
 TALLEST_STRIP = 16  #: a column of a strip is the bits of one uint16
 
+_PANEL = 256
 _COLUMNS_PER_WORD = 4
 _BLOCK = 64  # columns looked at together
 _PER_PIXEL, _PER_POINT = 0.03, 1.5  # nanoseconds on one thread
@@ -21,7 +23,8 @@ _PER_PIXEL, _PER_POINT = 0.03, 1.5  # nanoseconds on one thread
 
 def find_voters(image: Array, strip_height: int) -> tuple[Array, Array]:
     """Return a float32 row of x and one of y, and where in them each strip starts and the last one ends."""
-    starts = np.empty(-(-len(image) // strip_height) + 1, I64)
+    height, width = image.shape
+    starts = np.empty(-(-height // strip_height) * -(-width // _PANEL) + 1, I64)
     count = _count(image, strip_height, starts, band_count(image.size * _PER_PIXEL))
     points = np.empty((2, count), F32)
     _list(image, strip_height, starts, points, band_count(image.size * _PER_PIXEL + count * _PER_POINT, 4))
@@ -29,11 +32,20 @@ def find_voters(image: Array, strip_height: int) -> tuple[Array, Array]:
 
 
 @inline
+def _bounds(image: Rows, strip_height: int, strip: int) -> tuple[int, int, int, int]:
+    """Return a strip's top, bottom, left and right."""
+    panel, level = divmod(strip, (image.height + strip_height - 1) // strip_height)
+    top, left = level * strip_height, panel * _PANEL
+    return top, min(top + strip_height, image.height), left, min(left + _PANEL, image.width)
+
+
+@inline
 def _count_band(image: Rows, strip_height: int, counts: Span, start: int, stop: int) -> None:
     for strip in range(start, stop):
+        top, bottom, left, right = _bounds(image, strip_height, strip)
         count = 0
-        for y in range(strip * strip_height, min((strip + 1) * strip_height, image.height)):
-            for x in range(0, image.width, _BLOCK):
+        for y in range(top, bottom):
+            for x in range(left, right, _BLOCK):
                 count += simd.popcount(simd.bits(simd.load_first(image[y], x, _BLOCK) != 0))
         counts[strip] = count
 
@@ -54,12 +66,13 @@ def _list_band(
 ) -> None:
     xs, ys = points[0], points[1]
     for strip in range(start, stop):
-        top, at, end = strip * strip_height, starts[strip], starts[strip + 1]
-        for left in range(0, image.width if at < end else 0, _BLOCK):
+        top, bottom, left, right = _bounds(image, strip_height, strip)
+        at, end = starts[strip], starts[strip + 1]
+        for x in range(left, right if at < end else left, _BLOCK):
             columns = simd.splat(0, np.uint16, _BLOCK)
-            for y in range(top, min(top + strip_height, image.height)):
+            for y in range(top, bottom):
                 columns = simd.where(
-                    simd.load_first(image[y], left, _BLOCK) != 0, columns | 1 << y - top, columns
+                    simd.load_first(image[y], x, _BLOCK) != 0, columns | 1 << y - top, columns
                 )
             packed = simd.bitcast(columns, np.int64)
             simd.store(words, 0, packed)
@@ -67,14 +80,14 @@ def _list_band(
             while occupied:
                 word = simd.trailing_zeros(occupied)
                 occupied &= occupied - 1
-                pixels, first = words[word], left + word * _COLUMNS_PER_WORD
+                pixels, first = words[word], x + word * _COLUMNS_PER_WORD
                 while pixels and at < end:  # another thread may be changing the image
                     bit = simd.trailing_zeros(pixels)
                     pixels &= pixels - 1
                     xs[at], ys[at] = first + bit // TALLEST_STRIP, top + bit % TALLEST_STRIP
                     at += 1
         for missing in range(at, end):
-            xs[missing], ys[missing] = image.width - 1, top
+            xs[missing], ys[missing] = right - 1, top
 
 
 @kernel

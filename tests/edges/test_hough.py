@@ -25,7 +25,7 @@ ranges = st.just((0, np.pi)) | st.lists(st.floats(-4, 7), min_size=2, max_size=2
 @st.composite
 def edge_maps(draw, densities=(0, 0.005, 0.05, 0.3, 1)):
     """A few lines among scattered points."""
-    height, width = draw(st.integers(1, 70)), draw(st.integers(1, 150))
+    height, width = draw(st.integers(1, 70)), draw(st.integers(1, 300))
     rng = np.random.default_rng(draw(seeds))
     image = rng.integers(1, 256, (height, width), np.uint8)
     image *= rng.random(image.shape) < draw(st.sampled_from(densities))
