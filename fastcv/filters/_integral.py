@@ -31,6 +31,7 @@ from fastcv.filters._integral_upright import fill_upright
 _MOST_CHANNELS = 128  # as in OpenCV
 _STAND_INS = {BOOL: U8, F16: F32}  # for dtypes that vectors lack
 _REGISTERS = 4  # per vector: enough independent work to hide the carry from one vector to the next
+_LARGEST_HEAP_BLOCK = 31 << 20  # glibc takes no hint from blocks of 32 MiB
 _BYTES_PER_NANOSECOND = 45
 _TILTED_SHARE = 0.1  # of the time that threads can share: the writing, not the adding
 
@@ -162,6 +163,8 @@ def _plan(shape: tuple[int, ...], source: DType, depth: int, squared: bool) -> _
     table_fits, line_fits = largest * height * width <= INT_MAX, largest * max(height, width) <= INT_MAX
     default = I32 if table_fits and source.itemsize == 1 and not squared else F64
     dtype = _table_dtype(depth, "sqdepth" if squared else "sdepth", source, default)
+    if squared:
+        _keep_heap(3 * (height + 1) * (width + 1) * channels * F64.itemsize)
 
     total = dtype if dtype.kind != "f" else I32 if table_fits else F64
     # Going across first is exact, and so the same for any bands, only while totals are.
@@ -175,6 +178,15 @@ def _plan(shape: tuple[int, ...], source: DType, depth: int, squared: bool) -> _
         fill=_bound(fill_upright, total, line, channels, lanes, squared, across_first),
         nanoseconds=height * width * channels * total.itemsize / _BYTES_PER_NANOSECOND,
     )
+
+
+def _keep_heap(size: int) -> None:
+    """Let glibc keep `size` freed bytes for reuse, by freeing one untouched block as large.
+
+    It keeps twice the largest block that it has seen freed. Three tables freed together can exceed that,
+    and faulting their pages in again on every call takes many times as long as filling them.
+    """
+    np.empty(min(size, _LARGEST_HEAP_BLOCK), U8)
 
 
 @cache

@@ -17,20 +17,10 @@ from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch
 from fastcv._core.jit import Const, inline, kernel
 from fastcv._core.views import Rows, Span
+from fastcv.filters._integral_bands import MOST_BANDS, band_rows, read_ahead
 
 _ROWS_AT_ONCE = 8  # added in registers before the column sums go back to memory
 _CATCHING_UP = 0.15  # the cost of a row above the band, where one inside it costs 1
-_MOST_BANDS = 8  # more would do little but catch up
-_CACHED_BYTES = 32 << 20  # with a larger table, the source comes from main memory
-_VECTORS_AHEAD = 96
-
-
-@inline
-def read_ahead(row: Span, x: int, lanes: Const, out: Rows) -> None:
-    """Prefetch the source of a large table. For one that fits the cache, that only does harm."""
-    if out.height * out.width * simd.BYTES > _CACHED_BYTES * simd.lanes(out):
-        for offset in range(0, lanes, simd.lanes(row)):
-            simd.prefetch(row, x + offset + _VECTORS_AHEAD * simd.lanes(row))
 
 
 @inline
@@ -65,13 +55,6 @@ def _across(values: simd.Vector, previous: simd.Vector, channels: Const) -> simd
 
 
 @inline
-def _first_row(band: int, bands: int, height: int) -> int:
-    """Lower bands have more to catch up on, so they get fewer rows and all end together."""
-    shrinkage = 1 - _CATCHING_UP
-    return int(height * ((1 - shrinkage**band) / (1 - shrinkage**bands)))
-
-
-@inline
 def _upright_band(
     src: Rows,
     out: Rows,
@@ -85,7 +68,7 @@ def _upright_band(
     start: int,
     stop: int,
 ) -> None:
-    top = _first_row(start, bands, src.height)
+    top, bottom = band_rows(src.height, _CATCHING_UP, bands, start, stop)
     if start == 0:
         for x in range(out.width):
             out[0, x] = 0
@@ -96,7 +79,7 @@ def _upright_band(
             above = simd.cast(simd.load(columns, x, lanes), sums)
             running = _across(above, running, channels) if across_first else above
             simd.store(sums, x, running)
-    for y in range(top, _first_row(stop, bands, src.height)):
+    for y in range(top, bottom):
         row, table = src[y], out[y + 1]
         simd.store(table, 0, simd.splat(0, table, channels))
         along = simd.splat(0, columns, lanes)
@@ -129,7 +112,7 @@ def fill_upright(
     `line` is `total` too or, `across_first`, any dtype that holds the sum of one row or column. `lanes` is
     at least `channels`.
     """
-    size, bands = src.width + lanes, min(bands, _MOST_BANDS)
+    size, bands = src.width + lanes, min(bands, MOST_BANDS)
     columns, sums = scratch(line, size if bands > 1 else 0), scratch(total, size)
     for_bands(
         _upright_band, (src, out, bands, channels, lanes, squared, across_first, columns, sums), bands, bands
