@@ -20,7 +20,7 @@ from fastcv._core.views import Rows, Span
 from fastcv.filters._integral_bands import MOST_BANDS, band_rows, read_ahead
 
 _ROWS_AT_ONCE = 8  # added in registers before the column sums go back to memory
-_CATCHING_UP = 0.15  # the cost of a row above the band, where one inside it costs 1
+_CATCHING_UP = 0.22  # the cost of a row above the band, where one inside it costs 1
 
 
 @inline
