@@ -6,20 +6,15 @@ import numpy as np
 
 from fastcv._core.checks import as_flag, as_float, as_int
 from fastcv._core.errors import bad_argument, native
-from fastcv._core.images import F32, U8, U32, Array
-from fastcv.stereo import _costs
-from fastcv.stereo._census import CENSUS_REACH, census
-from fastcv.stereo._levels import as_grey, finite_range, quantised
+from fastcv._core.images import F32, Array
+from fastcv.stereo._costs import Cost
+from fastcv.stereo._features import features
 from fastcv.stereo._pairs import as_stereo_pair, as_window
 from fastcv.stereo._search import Region, Search, find_matches
-from fastcv.stereo._subpixel import NO_FIT, PARABOLA, VEE, RealMap, drop_unconfirmed, record_real
+from fastcv.stereo._subpixel import NO_FIT, RealMap, drop_unconfirmed, record_real
 
-# Near its minimum, a cost of squares is a parabola and a cost of magnitudes a V.
-_FITS = {"ssd": PARABOLA, "sad": VEE, "ncc": PARABOLA, "census": VEE}
-_CHANGES = {"ssd": _costs.squared_difference, "ncc": _costs.product, "census": _costs.differing_bits}
-
+_COSTS = ("ssd", "sad", "ncc", "census")
 _MOST_DISPARITIES = 16384
-_BRIGHTEST = 32767  # differences must fit int16
 
 
 @native
@@ -31,6 +26,7 @@ def block_match(
     block_size: int = 9,
     cost: Literal["ssd", "sad", "ncc", "census"] = "ssd",
     min_disparity: int = 0,
+    prefilter: bool = True,
     subpixel: bool = True,
     uniqueness: float = 0.0,
     left_right_check: bool = False,
@@ -57,6 +53,9 @@ def block_match(
         ignores any change of brightness that keeps its order.
     min_disparity : int
         The smallest disparity searched. It may be negative.
+    prefilter : bool
+        Have "ssd" and "sad" compare clipped horizontal slopes, which is more accurate on photographs. False
+        compares the grey levels themselves. The other two costs need no prefilter, and use none.
     subpixel : bool
         Refine each winner by fitting a curve to its cost and its two neighbours'.
     uniqueness : float
@@ -89,52 +88,40 @@ def block_match(
     """
     left, right = as_stereo_pair(left, right)
     cost = "ssd" if cost is None else cost
-    if not isinstance(cost, str) or cost not in _FITS:
+    if not isinstance(cost, str) or cost not in _COSTS:
         raise bad_argument("cost", cost, '"ssd", "sad", "ncc" or "census"')
     block_size = as_window(block_size, "block_size", 3 if cost == "ncc" else 1, default=9)
     lowest = as_int(min_disparity, "min_disparity", default=0)
     highest = lowest + as_int(num_disparities, "num_disparities", 1, _MOST_DISPARITIES) - 1
-    fit = _FITS[cost] if as_flag(subpixel, "subpixel", default=True) else NO_FIT
+    prefilter, subpixel = as_flag(prefilter, "prefilter", True), as_flag(subpixel, "subpixel", True)
     uniqueness = as_float(uniqueness, "uniqueness", 0, default=0.0)
     two_way = as_flag(left_right_check, "left_right_check")
     tolerance = as_float(left_right_tolerance, "left_right_tolerance", 0, default=1.0)
 
-    left, right = as_grey(left), as_grey(right)
-    gaps: list[Array | None] = []
-    if left.dtype != U8:
-        left, right, gaps = _levels(left, right, cost, block_size)
-    if cost == "census":
-        left, right = census(left), census(right)
-
-    disparity = _one_way(left, right, lowest, highest, block_size, cost, fit, uniqueness)
+    pair = features(left, right, cost, block_size, prefilter)
+    search, fit = (
+        Search(block_size // 2, lowest, highest, middle=pair.middle),
+        pair.fit if subpixel else NO_FIT,
+    )
+    disparity = _one_way(pair.left, pair.right, search, pair.cost, fit, uniqueness)
     if two_way:
-        reverse = _one_way(right, left, -highest, -lowest, block_size, cost, fit, 0.0)
-        drop_unconfirmed(disparity, reverse, tolerance)
-    if gaps:
-        _drop_spoilt(disparity, *gaps, size=block_size + (2 * CENSUS_REACH if cost == "census" else 0))
+        backwards = search._replace(lowest=-highest, highest=-lowest)
+        drop_unconfirmed(
+            disparity, _one_way(pair.right, pair.left, backwards, pair.cost, fit, 0.0), tolerance
+        )
+    _drop_spoilt(disparity, *pair.gaps, size=block_size + 2 * pair.reach)
     return disparity
 
 
-def _levels(left: Array, right: Array, cost: str, block_size: int) -> tuple[Array, Array, list[Array | None]]:
-    """Return both images as uint16 levels, and for each a mask of its pixels that are not finite, or None."""
-    lows, highs, gaps = zip(finite_range(left), finite_range(right), strict=True)
-    low, high = (min(lows), max(highs)) if min(lows) <= max(highs) else (0, 0)
-    brightest = min(65535 // block_size, _BRIGHTEST) if _FITS[cost] == PARABOLA else _BRIGHTEST
-    return quantised(left, low, high, brightest), quantised(right, low, high, brightest), list(gaps)
-
-
-def _one_way(
-    left: Array, right: Array, lowest: int, highest: int, size: int, cost: str, fit: int, uniqueness: float
-) -> Array:
+def _one_way(left: Array, right: Array, search: Search, cost: Cost, fit: int, uniqueness: float) -> Array:
     height, width = left.shape
-    search = Search(size // 2, max(lowest, 1 - width), min(highest, width - 1), pinned=0)
-    if search.lowest > search.highest:
-        return np.full(left.shape, np.nan, F32)
-    brightest = 255 if left.dtype == U8 else _BRIGHTEST
-    sums = _costs.narrowest_sad(brightest, size) if cost == "sad" else (_CHANGES[cost], U32)
+    if search.lowest <= -width or search.highest >= width:
+        search = search._replace(lowest=max(search.lowest, 1 - width), highest=min(search.highest, width - 1))
+        if search.lowest > search.highest:
+            return np.full(left.shape, np.nan, F32)
     disparity = np.empty(left.shape, F32)
     region, result = Region(0, width, 0, height), RealMap(disparity, fit, uniqueness)
-    find_matches(left, right, search, region, sums, record_real, result, correlate=cost == "ncc")
+    find_matches(left, right, search, region, cost, record_real, result)
     return disparity
 
 

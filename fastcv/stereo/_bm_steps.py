@@ -8,7 +8,7 @@ from fastcv._constants import STEREO_BM_PREFILTER_NORMALIZED_RESPONSE, STEREO_BM
 from fastcv._core.checks import as_int
 from fastcv._core.errors import bad_argument, failure
 from fastcv._core.images import I16, I32, U8, Array, deliver, output
-from fastcv.stereo._costs import narrowest_sad
+from fastcv.stereo._costs import sad
 from fastcv.stereo._fixed_point import SCALE, FixedPointMap, drop_inconsistent, record_fixed_point
 from fastcv.stereo._pairs import as_stereo_pair, as_window
 from fastcv.stereo._prefilters import drop_flat, normalised_response, x_sobel
@@ -96,9 +96,12 @@ def _kept_region(image: Array, search: Search, settings: Settings) -> Region:
 
 
 def _prefiltered(image: Array, settings: Settings) -> Array:
-    if settings.PreFilterType == STEREO_BM_PREFILTER_XSOBEL:
-        return x_sobel(image, settings.PreFilterCap)
-    return normalised_response(image, settings.PreFilterCap, settings.PreFilterSize)
+    if settings.PreFilterType == STEREO_BM_PREFILTER_NORMALIZED_RESPONSE:
+        return normalised_response(image, settings.PreFilterCap, settings.PreFilterSize)
+    filtered = x_sobel(image, settings.PreFilterCap)
+    if len(image) % 2:
+        filtered[-1] = settings.PreFilterCap  # OpenCV filters rows in pairs, and leaves an odd one blank
+    return filtered
 
 
 def _match(
@@ -111,8 +114,7 @@ def _match(
     region = Region(start, stop, kept.top, kept.bottom) if two_way else kept
     costs = np.empty(out.shape, I32) if two_way else _NO_COSTS
     result = FixedPointMap(out, costs, settings.UniquenessRatio, invalid)
-    sad = narrowest_sad(2 * cap, settings.BlockSize)
-    find_matches(left, right, search, region, sad, record_fixed_point, result)
+    find_matches(left, right, search, region, sad(2 * cap, settings.BlockSize), record_fixed_point, result)
     if settings.TextureThreshold:
         drop_flat(left, cap, search.radius, settings.TextureThreshold, region, out, invalid)
     if two_way:

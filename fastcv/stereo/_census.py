@@ -16,6 +16,7 @@ from fastcv.stereo._windows import clamp
 
 CENSUS_REACH = 2
 _SIDE = 2 * CENSUS_REACH + 1
+_RING = 8  # padded rows; a power of two makes the remainder free
 _NEIGHBOURS = tuple(
     (step * dy, step * dx) for step in (1, 2) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx
 )
@@ -32,7 +33,7 @@ def census(image: Array) -> Array:
 def _census_band(image: Rows, out: Rows, ring: Rows, start: int, stop: int) -> None:
     lanes = simd.lanes(np.uint16)
     for newest in range(start, stop + _SIDE - 1):  # counting from the top of the padding
-        row, padded = image[clamp(newest - CENSUS_REACH, 0, image.height - 1)], ring[newest % _SIDE]
+        row, padded = image[clamp(newest - CENSUS_REACH, 0, image.height - 1)], ring[newest % _RING]
         for x in range(0, len(row), lanes):
             simd.store(padded, x + CENSUS_REACH, simd.cast(simd.load_first(row, x, lanes), np.uint16))
         for x in range(CENSUS_REACH):
@@ -41,15 +42,15 @@ def _census_band(image: Rows, out: Rows, ring: Rows, start: int, stop: int) -> N
         if y < start:
             continue
         for x in range(0, len(row), lanes):
-            centre = simd.load(ring[(y + CENSUS_REACH) % _SIDE], x + CENSUS_REACH, lanes)
+            centre = simd.load(ring[(y + CENSUS_REACH) % _RING], x + CENSUS_REACH, lanes)
             bits = simd.splat(0, np.uint16, lanes)
-            for bit, (dy, dx) in enumerate(_NEIGHBOURS):
-                neighbour = simd.load(ring[(y + CENSUS_REACH + dy) % _SIDE], x + CENSUS_REACH + dx, lanes)
-                bits = simd.where(neighbour < centre, bits | 1 << bit, bits)
+            for dy, dx in _NEIGHBOURS:
+                neighbour = simd.load(ring[(y + CENSUS_REACH + dy) % _RING], x + CENSUS_REACH + dx, lanes)
+                bits = 2 * bits + simd.cast(neighbour < centre, np.uint16)
             simd.store_first(out[y], x, bits)
 
 
 @kernel
 def _census(image: Rows, out: Rows, bands: int) -> None:
-    ring = scratch_rows(np.uint16, _SIDE, image.width + _SIDE + simd.lanes(np.uint16))
+    ring = scratch_rows(np.uint16, _RING, image.width + _SIDE + simd.lanes(np.uint16))
     for_bands(_census_band, (image, out, ring), image.height, bands)

@@ -10,7 +10,8 @@ from fastcv._core.images import Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count
 from fastcv._core.views import Rows, Span
-from fastcv.stereo._search import Match, Region
+from fastcv.stereo._election import Match
+from fastcv.stereo._search import Region
 from fastcv.stereo._windows import clamp
 
 SCALE = 16
@@ -58,7 +59,7 @@ def _drop_inconsistent_band(
         row, costs = result.disparity[y], result.costs[y]
         for x in range(len(claims)):
             claims[x] = _UNCLAIMED
-        # Packed so that the cheapest claim is the smallest, and the leftmost of equals, whose disparity is least.
+        # Packed so that the smallest claim is the cheapest, and the leftmost of equals.
         for x in range(region.left, region.right):
             target = last if row[x] == result.invalid else x - ((row[x] + SCALE // 2) >> 4)
             claims[target] = min(claims[target], costs[x] << 32 | (row[x] - result.invalid))

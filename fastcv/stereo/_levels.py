@@ -15,7 +15,37 @@ from fastcv._core.views import Rows
 _BLUE, _GREEN, _RED = 0.114, 0.587, 0.299  # ITU-R BT.601
 
 
-def as_grey(image: Array) -> Array:
+def grey_levels(left: Array, right: Array, most: int) -> tuple[Array, Array, int, tuple[Array | None, ...]]:
+    """Return a pair as uint8, or else as uint16 levels of up to `most`, and the brightest that may occur.
+
+    Last comes a mask of each image's pixels that are not finite, or None if it has none.
+    """
+    left, right = _grey(left), _grey(right)
+    if left.dtype == U8:
+        return left, right, 255, (None, None)
+    lows, highs, gaps = zip(_finite_range(left), _finite_range(right), strict=True)
+    low, high = (min(lows), max(highs)) if min(lows) <= max(highs) else (0, 0)
+    half_range = high / 2 - low / 2  # which cannot overflow
+    # A power of two, so that integers whose range fits lose nothing.
+    gain = 2.0 ** math.floor(math.log2(most / max(half_range, 1e-300)))
+    brightest = min(math.ceil(half_range * gain), most)
+    levels = np.empty((2, *left.shape), U16)
+    for image, out in zip((left, right), levels, strict=True):
+        _quantise(image, low / 2, gain, brightest, out, band_count(0.2 * image.size))
+    return levels[0], levels[1], brightest, gaps
+
+
+def extra_bits(levels: Array) -> int:
+    """Return how many bits more than 8 an image's contrast spans, ignoring stray pixels. uint8 has none."""
+    if levels.dtype == U8:
+        return 0
+    height, width = levels.shape
+    sample = np.sort(levels[:: height // 64 + 1, :: width // 64 + 1], axis=None)
+    strays = len(sample) // 200
+    return int(sample[-1 - strays] - sample[strays]).bit_length() - 8
+
+
+def _grey(image: Array) -> Array:
     """Return the luma of a BGR or BGRA image, or else the mean of the channels. uint8 stays uint8."""
     if image.dtype in (BOOL, F16):
         image = image.astype(U8 if image.dtype == BOOL else F32)
@@ -30,7 +60,7 @@ def as_grey(image: Array) -> Array:
     return grey
 
 
-def finite_range(image: Array) -> tuple[float, float, Array | None]:
+def _finite_range(image: Array) -> tuple[float, float, Array | None]:
     """Return the least and the greatest finite value, and a mask of the other pixels if there are any."""
     low, high = float(image.min()), float(image.max())
     if math.isfinite(low) and math.isfinite(high):
@@ -41,18 +71,6 @@ def finite_range(image: Array) -> tuple[float, float, Array | None]:
         float(image.max(where=finite, initial=-np.inf)),
         ~finite,
     )
-
-
-def quantised(image: Array, low: float, high: float, brightest: int) -> Array:
-    """Return uint16 levels in ``0..brightest`` for values in ``low..high``.
-
-    The gain is a power of two, so that integers whose range fits lose nothing.
-    """
-    half_range = high / 2 - low / 2  # which cannot overflow
-    gain = 2.0 ** math.floor(math.log2(brightest / max(half_range, 1e-300)))
-    levels = np.empty(image.shape, U16)
-    _quantise(image, low / 2, gain, brightest, levels, band_count(0.2 * image.size))
-    return levels
 
 
 @inline

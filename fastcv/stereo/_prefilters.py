@@ -1,4 +1,4 @@
-"""StereoBM's two prefilters, which hide differences in brightness, and its test for texture.
+"""Two prefilters that hide differences in brightness between the cameras, and StereoBM's test for texture.
 
 Each response is clipped to ``-cap..cap`` and stored with `cap` added.
 """
@@ -6,7 +6,9 @@ Each response is clipped to ``-cap..cap`` and stored with `cap` added.
 import numpy as np
 
 from fastcv import _simd as simd
+from fastcv._constants import BORDER_DEFAULT
 from fastcv._core.bands import for_bands, scratch_rows
+from fastcv._core.borders import border_index
 from fastcv._core.images import U8, Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count
@@ -21,10 +23,10 @@ _BOX_ROWS = 3
 _LINE, _COLUMNS, _TOTALS = range(_BOX_ROWS)
 
 
-def x_sobel(image: Array, cap: int) -> Array:
-    """Return the clipped 3x3 Sobel derivative along x."""
+def x_sobel(image: Array, cap: int, shift: int = 0) -> Array:
+    """Return the clipped 3x3 Sobel derivative along x, which must fit int16, in units of ``2**shift``."""
     out = np.empty(image.shape, U8)
-    _x_sobel(image, cap, out, band_count(0.1 * image.size))
+    _x_sobel(image, cap, shift, out, band_count(0.1 * image.size))
     return out
 
 
@@ -55,20 +57,21 @@ def _slope(row: Span, x: int) -> Vector:
 
 
 @inline
-def _x_sobel_band(image: Rows, cap: int, out: Rows, start: int, stop: int) -> None:
-    last = image.height - 1
+def _x_sobel_band(image: Rows, cap: int, shift: int, out: Rows, start: int, stop: int) -> None:
     for y in range(start, stop):
-        above, below = image[abs(y - 1)], image[y + 1 if y < last else y - 1]
-        gain = 0 if y == last and image.height % 2 else 1  # OpenCV leaves an unpaired last row blank
+        above, below = (
+            image[border_index(y - 1, image.height, BORDER_DEFAULT)],
+            image[border_index(y + 1, image.height, BORDER_DEFAULT)],
+        )
         for x in range(1, image.width - 1, simd.lanes(np.int16)):
             response = _slope(above, x) + 2 * _slope(image[y], x) + _slope(below, x)
-            _store_clipped(out[y], x, response * gain, cap)
+            _store_clipped(out[y], x, (response + (1 << shift >> 1)) >> shift, cap)
         out[y, 0] = out[y, image.width - 1] = cap
 
 
 @kernel
-def _x_sobel(image: Rows, cap: int, out: Rows, bands: int) -> None:
-    for_bands(_x_sobel_band, (image, cap, out), image.height, bands)
+def _x_sobel(image: Rows, cap: int, shift: int, out: Rows, bands: int) -> None:
+    for_bands(_x_sobel_band, (image, cap, shift, out), image.height, bands)
 
 
 @inline

@@ -10,7 +10,7 @@ from fastcv._core.images import Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count
 from fastcv._core.views import Rows
-from fastcv.stereo._search import Match
+from fastcv.stereo._election import Match
 
 # The curves to fit through the best cost and its two neighbours.
 NO_FIT, PARABOLA, VEE = range(3)

@@ -11,8 +11,9 @@ Beyond the image's edges, its outermost pixels repeat.
 import numpy as np
 
 from fastcv import _simd as simd
-from fastcv._core.jit import inline
+from fastcv._core.jit import Const, inline
 from fastcv._core.views import Rows, Span
+from fastcv._simd import Vector
 
 
 @inline
@@ -21,8 +22,8 @@ def clamp(value: int, low: int, high: int) -> int:
 
 
 @inline
-def clear(span: Span, count: int) -> None:
-    for i in range(count):
+def clear(span: Span) -> None:
+    for i in range(len(span)):
         span[i] = 0
 
 
@@ -39,16 +40,16 @@ def descend(y: int, start: int, radius: int) -> tuple[int, int, int]:
 
 
 @inline
-def _paired(first: simd.Vector, second: simd.Vector, line: Span) -> simd.Vector:
+def _paired(first: Vector, second: Vector, line: Span) -> Vector:
     half_bits = 4 * simd.BYTES // simd.lanes(line)
     return simd.cast(first, line) | simd.cast(second, line) << half_bits
 
 
 @inline
-def pair_weights(weight: int, line: Span) -> simd.Vector:
-    """Return (1, `weight`) in every lane of a vector of the line's dtype."""
-    lanes = simd.lanes(line)
-    return _paired(simd.splat(1, line, lanes), simd.splat(weight, line, lanes), line)
+def pair_weights(weight: int, like: Span) -> Vector:
+    """Return (1, `weight`) in every lane of a vector with the dtype of `like`."""
+    lanes = simd.lanes(like)
+    return _paired(simd.splat(1, like, lanes), simd.splat(weight, like, lanes), like)
 
 
 @inline
@@ -76,7 +77,7 @@ def pair_rows(image: Rows, first_y: int, second_y: int, x: int, count: int, line
 
 
 @inline
-def weighted(pairs: simd.Vector, weights: simd.Vector) -> simd.Vector:
+def weighted(pairs: Vector, weights: Vector) -> Vector:
     """Return the weighted sum of each pair of 16-bit halves, as uint32."""
     return simd.bitcast(
         simd.dot_pairs(simd.bitcast(pairs, np.int16), simd.bitcast(weights, np.int16)), np.uint32
@@ -84,7 +85,7 @@ def weighted(pairs: simd.Vector, weights: simd.Vector) -> simd.Vector:
 
 
 @inline
-def accumulate(change: simd.Vector, columns: Span, totals: Span, x: int, carry: simd.Vector) -> simd.Vector:
+def accumulate(change: Vector, columns: Span, totals: Span, x: int, carry: Vector) -> Vector:
     """Add `change` to the column sums at `x`, extend their running `totals`, and return the next carry."""
     column = simd.load(columns, x, simd.lanes(columns)) + change
     simd.store(columns, x, column)
@@ -94,7 +95,14 @@ def accumulate(change: simd.Vector, columns: Span, totals: Span, x: int, carry: 
 
 
 @inline
-def window_sums(totals: Span, x: int, size: int) -> simd.Vector:
+def window_sums(totals: Span, x: int, size: int) -> Vector:
     """Return the sums of the windows whose first columns are `x`, ``x + 1`` and so on."""
     lanes = simd.lanes(totals)
     return simd.load(totals, x + size, lanes) - simd.load(totals, x, lanes)
+
+
+@inline
+def staggered(span: Span, x: int, lanes: Const) -> tuple[Vector, ...]:
+    """Return the vectors at `x` to ``x + 3``. Shuffles are cheaper than loads that straddle cache lines."""
+    first, after = simd.load(span, x, lanes), simd.tile(simd.load(span, x + lanes, 4), lanes)
+    return first, simd.slide(first, after, 1), simd.slide(first, after, 2), simd.slide(first, after, 3)
