@@ -8,7 +8,7 @@ import numpy as np
 from fastcv._core.errors import bad_argument, failure
 from fastcv._core.images import F64, I64, U8, U64, Array, as_array
 
-MOST_NODES = 2**30  # node numbers and levels are int32
+_MOST_NODES = 2**29  # node numbers are int32, and a grid's margins can be larger than the grid
 
 
 class Capacities(NamedTuple):
@@ -21,7 +21,7 @@ class Capacities(NamedTuple):
         """Return the values that a mask chooses. A scalar is repeated."""
         if self.values.ndim:
             return Capacities(self.values[chosen], self.largest)
-        return Capacities(np.broadcast_to(self.values, np.count_nonzero(chosen)), self.largest)
+        return Capacities(np.broadcast_to(self.values, int(np.count_nonzero(chosen))), self.largest)
 
 
 def as_numbers(value: Any, name: str) -> Array:
@@ -53,8 +53,8 @@ def as_terminals(
         raise bad_argument(name, shaped, f"a {' or '.join(f'{ndim}-D' for ndim in ndims)} array")
     if sink.shape not in ((), shaped.shape):
         raise bad_argument("sink", sink, f"a number or an array of source's shape, {source.shape}")
-    if shaped.size > MOST_NODES:
-        raise bad_argument(name, shaped, f"an array of at most {MOST_NODES:,} nodes")
+    if shaped.size > _MOST_NODES:
+        raise bad_argument(name, shaped, f"an array of at most {_MOST_NODES:,} nodes")
     return as_capacities(source, "source"), as_capacities(sink, "sink"), shaped.shape
 
 

@@ -15,6 +15,8 @@ from fastcv.graphcut._solve import solve
 # Stands in for infinity, whose differences are NaN. A billion of them still add up to a finite float.
 _HARD = 1e290
 
+_CACHED_NODES = 2**15  # temporaries this small stay in cache
+
 Convert: TypeAlias = Callable[[Capacities], Array]
 
 
@@ -110,5 +112,9 @@ def _after_high_bits(load: Callable[[DType, Convert], Network], shift: int, most
 
 
 def _severed_terminals(source: Capacities, sink: Capacities, labels: Array) -> Iterator[Capacities]:
-    for capacities, severed in ((source, ~labels), (sink, labels)):
-        yield Capacities(np.where(severed, capacities.values, 0), capacities.largest)
+    rows = _CACHED_NODES * len(labels) // max(labels.size, 1) + 1
+    for start in range(0, len(labels), rows):
+        part = labels[start : start + rows]
+        for (values, largest), severed in ((source, ~part), (sink, part)):
+            values = values[start : start + rows] if values.ndim else values
+            yield Capacities(np.where(severed, values, 0), largest)

@@ -151,8 +151,9 @@ def _adopt(network: Network, forests: Forests, search: Search, node: int) -> int
         rank = level[follow(network, node, link)[0]] * side - 1
         saturated = network.residual[facing(network, node, link, side)[1]] == 0
         best = min(best, ((rank | -saturated) & _LEVELS) << _LINK_BITS | link)
-    lowest, parent[node] = (best >> _LINK_BITS) + 1, best & _LEVELS
+    lowest, choice = (best >> _LINK_BITS) + 1, best & _LEVELS
     if lowest < level[node] * side:
+        parent[node] = choice
         return stop - first
 
     for link in range(first, stop):
@@ -160,9 +161,11 @@ def _adopt(network: Network, forests: Forests, search: Search, node: int) -> int
         if parent[neighbour] == back:
             _cut_off(forests, search, neighbour, False)
     if lowest <= scanned:
-        level[node] = side * (lowest + 1)
+        level[node], parent[node] = side * (lowest + 1), choice
+    elif network.excess[node]:
+        level[node], parent[node] = -side * (scanned + 1), ROOT
     else:
-        level[node], parent[node] = -side * (scanned + 1) if network.excess[node] else 0, ROOT
+        level[node], parent[node] = 0, ROOT
     if abs(level[node]) > scanned:
         _join_frontier(forests, search, node)
     return 2 * (stop - first)

@@ -4,8 +4,8 @@ A grid is cut into slabs along its first axis, and the arcs between them are clo
 parallel, then joined in pairs, keeping their forests, until one is left (Liu and Sun). The slabs depend on
 the grid's shape alone and work is counted in arcs, not seconds, so every thread count rounds floats alike.
 
-Repairing the forests gets expensive where flow travels far. So push-relabel, which is slower on most inputs but
-has a polynomial bound, takes networks whose terminals lie far apart, and takes over from a search that has
+Repairing the forests gets expensive where flow travels far. Push-relabel is slower on most inputs but has a
+polynomial bound. It takes the networks whose terminals lie far apart, and takes over from a search that has
 visited each arc too often.
 """
 
@@ -17,19 +17,20 @@ import numpy as np
 
 from fastcv import _simd as simd
 from fastcv._core.bands import for_bands
-from fastcv._core.images import I8, I32, I64, U8, Array
+from fastcv._core.images import I32, I64, Array
 from fastcv._core.jit import Const, inline, kernel
-from fastcv._core.threads import band_count, getNumThreads, steps
+from fastcv._core.threads import band_count
 from fastcv._core.views import Rows, Span
-from fastcv.graphcut._forests import IN_FRONTIER, LEVEL, NODE, ROOT, WORK, Forests, Search, advance
+from fastcv.graphcut._forests import IN_FRONTIER, LEVEL, NODE, WORK, Forests, Search, advance
 from fastcv.graphcut._network import STEP, Network, specialised
+from fastcv.graphcut._plant import plant
 from fastcv.graphcut._push_relabel import push_relabel
 from fastcv.graphcut._queue import Queue, put
 
 _MOST_SLABS = 64
 _LEAST_SLAB_NODES = 50_000
-_LEAST_SLAB_LAYERS = {4: 128, 8: 128, 6: 32, 26: 32}  # by degree; in thinner slabs much flow is rerouted
-_DEPTH = 0.3  # of its thickness: a slab leaves longer paths until it is joined, since a seam may spoil them
+_LEAST_SLAB_LAYERS = {4: 64, 8: 64, 6: 16, 26: 16}  # by degree; in thinner slabs much flow is rerouted
+_DEPTH = 0.6  # of its thickness: a slab leaves longer paths until it is joined, since a seam may spoil them
 _PATIENCE = 100  # visits per arc
 _FAR = 20  # free nodes per node of the first frontier, as between scribbles, at which push-relabel is faster
 _UNLIMITED = 2**62
@@ -53,9 +54,10 @@ def solve(network: Network) -> Array:
 def _search(network: Network) -> Array | None:
     """Return which nodes end in the source's forest, or None if the problem suits push-relabel better."""
     count, margin = len(network.excess), network.margin
-    forests = _planted(network)
-    free = count - 2 * margin - np.count_nonzero(forests.level)
-    if free > max(count / 2, _FAR * np.count_nonzero(forests.flags)):
+    forests = plant(network)
+    nodes = count - 2 * margin
+    free = nodes - np.count_nonzero(forests.level)
+    if free > nodes / 2 and free > _FAR * np.count_nonzero(forests.flags):
         return None
     bounds = _slab_bounds(network)
     rings = np.empty((3, count + len(bounds)), I32)
@@ -73,7 +75,7 @@ def _search(network: Network) -> Array | None:
             return None
         if len(levels) == 1:
             return forests.level > 0
-        for seam in bounds[1::2]:
+        for seam in bounds[1::2]:  # the ones that stay open from now on
             forests.flags[seam - margin : seam + margin] = IN_FRONTIER
         bounds = bounds[::2]
         levels, work = records[:, LEVEL].reshape(-1, 2).max(1), records[:, WORK].reshape(-1, 2).sum(1)
@@ -94,7 +96,8 @@ def _slab_bounds(network: Network) -> list[int]:
 def _closed(network: Network, seams: list[int]) -> Iterator[None]:
     """Take away the capacity of a grid's arcs across these seams for a while.
 
-    A search still reads the levels beyond a seam as they change, but ignores those behind a closed arc.
+    A search still reads nodes beyond a seam as they change, which is harmless: no closed arc is followed,
+    and no node ever names one as the link to its parent.
     """
     crossing = [
         network.residual.reshape(-1, network.degree)[slice(*sorted((seam - offset, seam))), link]
@@ -113,9 +116,9 @@ def _closed(network: Network, seams: list[int]) -> Iterator[None]:
 
 def _search_slabs(network: Network, forests: Forests, rings: Array, records: Array) -> None:
     nanoseconds = 10 * (records[0, _STOP] - records[0, _START])
-    while len(pending := np.flatnonzero(records[:, _STATE] <= _RUNNING)[: 4 * getNumThreads()]):
+    while len(pending := np.flatnonzero(records[:, _STATE] <= _RUNNING)):
         bands = band_count(nanoseconds * len(pending), per_thread=4) if len(pending) > 1 else 1
-        _advance_slabs(network, forests, rings, records, pending, network.degree, bands)
+        _advance_slabs(network, forests, rings, records, pending[:bands], network.degree, bands)
 
 
 @kernel
@@ -168,38 +171,3 @@ def _gather_frontier(flags: Span, frontier: Queue, start: int, stop: int) -> Non
         while found:
             put(frontier, first + simd.trailing_zeros(found), True)
             found &= found - 1
-
-
-def _planted(network: Network) -> Forests:
-    """Return forests of roots alone, with those that may have something to scan in the frontier."""
-    count, margin = len(network.excess), network.margin
-    parent = np.full(count, ROOT, I8 if network.degree else I32)
-    forests = Forests(np.zeros(count, I32), parent, np.zeros(count, U8))
-    nanoseconds = count * (2 + network.degree / 8)
-    for start, stop in steps(count - 2 * margin, nanoseconds):
-        _plant(network, forests, margin + start, stop - start, band_count(nanoseconds))
-    return forests
-
-
-@kernel
-def _plant(network: Network, forests: Forests, first: int, count: int, bands: int) -> None:
-    for_bands(_plant_band, (network, forests, first), count, bands)
-
-
-@inline
-def _plant_band(network: Network, forests: Forests, first: int, start: int, stop: int) -> None:
-    lanes = simd.lanes(np.int32)
-    level, flags = forests.level[: first + stop], forests.flags[: first + stop]
-    for node in range(first + start, first + stop, lanes):
-        sides = _sides(network.excess, node, lanes)
-        unlike = simd.splat(network.degree == 0, np.int32, lanes)
-        for link in range(network.degree):
-            unlike |= sides ^ _sides(network.excess, node + network.heads[link], lanes)
-        simd.store_first(level, node, sides)
-        simd.store_first(flags, node, simd.cast((unlike != 0) & (sides != 0), np.uint8) * IN_FRONTIER)
-
-
-@inline
-def _sides(excess: Span, node: int, lanes: Const) -> simd.Vector:
-    values = simd.load_first(excess, node, lanes)
-    return simd.cast(values > 0, np.int32) - simd.cast(values < 0, np.int32)

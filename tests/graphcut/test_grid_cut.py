@@ -11,7 +11,6 @@ from numpy.testing import assert_array_equal
 import fastcv
 from fastcv.graphcut import _solve, grid_cut, grid_offsets
 from tests.graphcut.reference import (
-    KINDS,
     SCHEDULES,
     augmenting_paths,
     capacities,
@@ -20,10 +19,20 @@ from tests.graphcut.reference import (
 )
 from tests.support import LAYOUTS, seconds_to_stop, seeds
 
-grids = st.one_of(
-    st.tuples(st.tuples(st.integers(1, 24), st.integers(1, 7)), st.sampled_from([4, 8])),
-    st.tuples(st.tuples(st.integers(1, 9), st.integers(1, 3), st.integers(1, 3)), st.sampled_from([6, 26])),
-)
+# Each pairing of a neighbourhood and a working dtype compiles its own solver, so only some are tried.
+KINDS = {
+    4: ["ties", "small", "int32", "int64", "uint64", "float", "infinite"],
+    8: ["float", "infinite"],
+    6: ["ties", "small"],
+    26: ["ties", "small"],
+}
+
+
+@st.composite
+def grids(draw):
+    neighbours = draw(st.sampled_from(list(KINDS)))
+    shape = tuple(draw(st.integers(1, most)) for most in ((24, 7) if neighbours in (4, 8) else (9, 3, 3)))
+    return shape, neighbours, draw(st.sampled_from(KINDS[neighbours]))
 
 
 def assert_same(cut, other):
@@ -39,9 +48,9 @@ def photo_terms(ndim):
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
-@given(seeds, grids, st.sampled_from(list(KINDS)))
-def test_matches_augmenting_paths(many_bands, schedule, seed, grid, kind):
-    rng, (shape, neighbours) = np.random.default_rng(seed), grid
+@given(seeds, grids())
+def test_matches_augmenting_paths(many_bands, schedule, seed, grid):
+    rng, (shape, neighbours, kind) = np.random.default_rng(seed), grid
     source, sink = (capacities(rng, shape, kind) for _ in range(2))
     forward, backward = (capacities(rng, (neighbours // 2, *shape), kind) for _ in range(2))
     flow, labels = augmenting_paths(source, sink, *grid_as_list(neighbours, forward, backward))
@@ -90,7 +99,7 @@ def test_floats_do_not_depend_on_the_threads(monkeypatch, patience):
 )
 def test_every_way_to_give_weights(shape, neighbours):
     rng, offsets = np.random.default_rng(0), grid_offsets(len(shape), neighbours)
-    source, sink = rng.integers(0, 10 * neighbours, (2, *shape))
+    source, sink = rng.integers(0, 10 * neighbours, (2, *shape)) * (1.0 if neighbours == 8 else 1)
     stack = rng.integers(0, 9, (len(offsets), *shape))
     inside = [
         each[tuple(slice(step < 0, extent - (step > 0)) for extent, step in zip(shape, offset, strict=True))]
@@ -109,6 +118,17 @@ def test_every_way_to_give_weights(shape, neighbours):
         assert_same(cut, grid_cut(source, sink, weights, neighbours, reverse_weights=same))
 
 
+def test_threads_working_either_side_of_a_seam(monkeypatch):
+    monkeypatch.setattr(_solve, "_LEAST_SLAB_NODES", 1)
+    monkeypatch.setattr(_solve, "_LEAST_SLAB_LAYERS", {4: 2})
+    source, sink = np.random.default_rng(0).random((2, 8, 20_000))
+    cuts = [grid_cut(source, sink, 0.3) for _ in range(10)]
+    fastcv.setNumThreads(1)
+    alone = grid_cut(source, sink, 0.3)
+    for cut in cuts:
+        assert_same(cut, alone)
+
+
 def test_offsets_follow_the_axes():
     assert grid_offsets(2) == ((1, 0), (0, 1))
     assert grid_offsets(2, 8)[2:] == ((1, 1), (1, -1))
@@ -118,14 +138,34 @@ def test_offsets_follow_the_axes():
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
-@pytest.mark.parametrize("dtype", [bool, np.int32, np.uint64, np.float16, np.float64])
-@pytest.mark.parametrize("shape", [(7, 9), (4, 5, 6)])
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    [
+        (bool, (7, 9)),
+        (np.float16, (7, 9)),
+        (np.float64, (7, 9)),
+        (np.int32, (4, 5, 6)),
+        (np.uint64, (4, 5, 6)),
+    ],
+)
 def test_layouts_and_dtypes(layout, dtype, shape):
     rng = np.random.default_rng(0)
     arrays = np.array([rng.integers(0, top, shape) for top in (20, 20, 3)], dtype)
     given_arrays = [layout(each.copy()) for each in arrays]
     assert_same(grid_cut(*given_arrays), grid_cut(*arrays.astype(int)))
     assert_array_equal(given_arrays, arrays)
+
+
+def test_scribbles_give_what_the_search_gives(monkeypatch):
+    grey = skimage.data.coins().astype(int)
+    source, sink = np.zeros((2, *grey.shape))
+    source[120:125, 100:105] = sink[0] = np.inf
+    weights = [2.0 ** -(abs(np.diff(grey, axis=axis)) // 8) for axis in (0, 1)]
+    cut = grid_cut(source, sink, weights)
+    assert 500 < cut.labels.sum() < 2500  # one coin
+    monkeypatch.setattr(_solve, "_FAR", 10**9)
+    monkeypatch.setattr(_solve, "_PATIENCE", 10**9)
+    assert_same(cut, grid_cut(source, sink, weights))
 
 
 def test_infinite_seeds_and_one_way_edges():

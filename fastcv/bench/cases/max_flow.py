@@ -22,7 +22,7 @@ class Grid(NamedTuple):
     source: Array
     sink: Array
     weights: Any  #: a number, or a full-size array for each offset
-    neighbours: int
+    offsets: tuple[tuple[int, ...], ...]
 
 
 class Graph(NamedTuple):
@@ -46,28 +46,33 @@ def _data_terms(grey: Array) -> tuple[Array, Array]:
     return abs(grey - (middle - _CONTRAST)), abs(grey - (middle + _CONTRAST))
 
 
+def _offsets(grey: Array, neighbours: int) -> tuple[tuple[int, ...], ...]:
+    from fastcv.graphcut import grid_offsets
+
+    return grid_offsets(grey.ndim, neighbours)
+
+
 def _likeness(differences: Array) -> Array:
     squares = differences.astype(np.float64) ** 2
     return np.exp(-squares / (2 * squares.mean() + 1e-9))
 
 
 def _contrast_weights(grey: Array, neighbours: int, strength: float) -> list[Array]:
-    from fastcv.graphcut import grid_offsets
-
-    shifted = (np.roll(grey, np.negative(offset), (0, 1)) for offset in grid_offsets(2, neighbours))
+    shifted = (np.roll(grey, np.negative(offset), (0, 1)) for offset in _offsets(grey, neighbours))
     return [strength * _likeness(grey - each) for each in shifted]
 
 
 def potts(size: str, weight: int, neighbours: int) -> Grid:
     """Return a grid with one weight for all edges. Data terms differ by at most twice `_CONTRAST`."""
-    return Grid(*_data_terms(_grey(size)), weight, neighbours)
+    grey = _grey(size)
+    return Grid(*_data_terms(grey), weight, _offsets(grey, neighbours))
 
 
 def contrast_sensitive(size: str) -> Grid:
     """Return GrabCut's kind of grid: float weights that are low across the photograph's edges."""
     grey = _grey(size)
     source, sink = (each.astype(np.float64) for each in _data_terms(grey))
-    return Grid(source, sink, _contrast_weights(grey, 8, 200), 8)
+    return Grid(source, sink, _contrast_weights(grey, 8, 200), _offsets(grey, 8))
 
 
 def _graph_over_pixels(grey: Array, edges: Array, strength: int) -> Graph:
@@ -96,7 +101,7 @@ def pymaxflow_cut(problem: Grid | Graph) -> tuple[float, Array]:
         nodes = graph.add_grid_nodes(problem.source.shape)
         graph.add_edges(*problem.edges.T, problem.weights, problem.weights)
     else:
-        graph = kind(problem.source.size, problem.source.size * problem.neighbours // 2)
+        graph = kind(problem.source.size, problem.source.size * len(problem.offsets))
         nodes = graph.add_grid_nodes(problem.source.shape)
         for weights, structure in _structures(problem):
             graph.add_grid_edges(nodes, weights, structure, symmetric=True)
@@ -107,9 +112,7 @@ def pymaxflow_cut(problem: Grid | Graph) -> tuple[float, Array]:
 
 def _structures(grid: Grid) -> list[tuple[Any, Array]]:
     """Return each distinct weight, with a stencil of the offsets that it serves."""
-    from fastcv.graphcut import grid_offsets
-
-    offsets = grid_offsets(grid.source.ndim, grid.neighbours)
+    offsets = grid.offsets
     stencils = np.zeros((len(offsets), *(3,) * grid.source.ndim))
     stencils[np.arange(len(offsets)), *np.transpose(offsets) + 1] = 1
     if isinstance(grid.weights, list):
@@ -120,7 +123,10 @@ def _structures(grid: Grid) -> list[tuple[Any, Array]]:
 def fastcv_cut(problem: Grid | Graph) -> tuple[float, Array]:
     from fastcv import graphcut
 
-    cut = graphcut.min_cut(*problem) if isinstance(problem, Graph) else graphcut.grid_cut(*problem)
+    if isinstance(problem, Graph):
+        cut = graphcut.min_cut(*problem)
+    else:
+        cut = graphcut.grid_cut(problem.source, problem.sink, problem.weights, 2 * len(problem.offsets))
     return cut.flow, cut.labels
 
 
@@ -152,7 +158,7 @@ def grid_cut_scribbles(size: str) -> Contest:
     y, x = (extent // 2 for extent in grey.shape)
     source[y - 20 : y + 20, x - 20 : x + 20], sink[3:-3, 3:-3] = _SEED, 0
     weights = [1 + each.astype(np.int32) for each in _contrast_weights(grey, 4, 1000)]
-    return _contest(Grid(source, sink, weights, 4))
+    return _contest(Grid(source, sink, weights, _offsets(grey, 4)))
 
 
 @case("max-flow", 3, _VOLUMES, default=[])
