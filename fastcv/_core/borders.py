@@ -12,7 +12,7 @@ from fastcv._constants import (
 )
 from fastcv._core.checks import as_int
 from fastcv._core.errors import bad_argument
-from fastcv._core.jit import inline
+from fastcv._core.jit import inline, scalar
 from fastcv._core.views import Span
 
 OUTSIDE = -1
@@ -45,7 +45,7 @@ def border_index(index: int, size: int, border: int) -> int:
     return mirrored if mirrored < size else period - doubled_edge - mirrored
 
 
-@inline
+@scalar
 def margin_sources(sources: Span, width: int, channels: int, before: int, border: int) -> None:
     """Fill `sources` with the element of a row that each margin element repeats, negative for none.
 
@@ -57,7 +57,7 @@ def margin_sources(sources: Span, width: int, channels: int, before: int, border
             sources[pixel * channels + channel] = source * channels + channel
 
 
-@inline
+@scalar
 def fill_margins(padded: Span, before: int, size: int, sources: Span, outside: Any) -> None:
     """Write the margins around the row that lies in ``padded[before : before + size]``."""
     for i in range(len(sources)):

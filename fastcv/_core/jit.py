@@ -28,7 +28,8 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import models, register_model
 
 from fastcv._core.cache import KernelCache
-from fastcv._core.tables import Table, TableType, unroll_loops
+from fastcv._core.loops import KEEP_SCALAR, UNROLL, annotate_loops
+from fastcv._core.tables import Table, TableType
 from fastcv._core.views import CHECKED, Rows, RowsType, SpanType
 
 Const: TypeAlias = Annotated[Any, "known when compiling"]
@@ -44,7 +45,7 @@ def kernel(function: Callable[..., Any]) -> Compiled:
     if not positions:
         return Kernel(function)
     pick = operator.itemgetter(*positions)
-    copies: dict[Any, Kernel] = {}
+    copies: dict[Any, Any] = {}
 
     @wraps(function)
     def call(*args: Any) -> Any:
@@ -63,14 +64,19 @@ def inline(function: Callable[..., Any]) -> Compiled:
 
 
 def unrolled(function: Callable[..., Any]) -> Compiled:
-    """Like `inline`, but if an argument is a `Table` every loop is unrolled, so must have a fixed length."""
-    return Inline(function, _UnrollingCompiler)
+    """Like `inline`, but every loop is unrolled, so must have a length that is known when compiling."""
+    return Inline(function, UNROLL)
+
+
+def scalar(function: Callable[..., Any]) -> Compiled:
+    """Like `inline`, for short loops that LLVM would spend most of the compile time vectorising in vain."""
+    return Inline(function, KEEP_SCALAR)
 
 
 def bind(compiled: Any, *leading: Any) -> Compiled:
     """Fix a kernel's first arguments, which must include its ``Const`` ones, for the cheapest calls.
 
-    Any `Table` among them is compiled in too.
+    A `Table` can only be passed this way.
     """
     function = compiled.__wrapped__
     known = {
@@ -78,14 +84,13 @@ def bind(compiled: Any, *leading: Any) -> Compiled:
         for position, (value, hint) in enumerate(zip(leading, _hints(function), strict=False))
         if hint == Const or isinstance(value, Table)
     }
-    passed = [
-        None if at in known and not isinstance(value, int) else value for at, value in enumerate(leading)
-    ]
+    passed = [value.values if isinstance(value, Table) else value for value in leading]
+    passed = [None if isinstance(value, Inline) else value for value in passed]  # quicker to dispatch on
     return partial(_specialised(function, tuple(known.items())), *passed)
 
 
 @cache
-def _specialised(function: Any, constants: tuple[tuple[int, Any], ...]) -> "Kernel":
+def _specialised(function: Any, constants: tuple[tuple[int, Any], ...]) -> Any:
     return Kernel(function, dict(constants))
 
 
@@ -160,6 +165,13 @@ class _KernelLibrary(codegen.JITCodeLibrary):
 class _InlineLibrary(codegen.JITCodeLibrary):
     """LLVM code that is only ever linked into a kernel, so is neither optimised nor assembled alone."""
 
+    loop_hints: Any = ()
+
+    def add_ir_module(self, module: Any) -> None:
+        if self.loop_hints:
+            annotate_loops(module, self.loop_hints)
+        super().add_ir_module(module)
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -168,41 +180,27 @@ class _InlineLibrary(codegen.JITCodeLibrary):
 
 
 class _KernelCompiler(compiler.Compiler):
-    library_class: type = _KernelLibrary
-
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
-class _InlineCompiler(_KernelCompiler):
-    library_class: type = _InlineLibrary
-
+class _InlineCompiler(compiler.Compiler):
     def compile_extra(self, function: Any) -> Any:
+        self.state.library = _InlineLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.loop_hints = function.loop_hints
         self.state.flags.no_compile = True
-        return super().compile_extra(function)
-
-
-class _UnrollingLibrary(_InlineLibrary):
-    def add_ir_module(self, module: Any) -> None:
-        unroll_loops(module)
-        super().add_ir_module(module)
-
-
-class _UnrollingCompiler(_InlineCompiler):
-    def compile_extra(self, function: Any) -> Any:
-        if any(isinstance(each, TableType) for each in self.state.args):
-            self.library_class = _UnrollingLibrary
         return super().compile_extra(function)
 
 
 class Inline(CPUDispatcher):
     """A function that only compiled code can call."""
 
-    def __init__(self, function: Any, compiler_class: type = _InlineCompiler) -> None:
+    def __init__(self, function: Any, loop_hints: Any = ()) -> None:
+        function.loop_hints = loop_hints  # Numba shows its compiler nothing but the function
         options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-        super().__init__(function, targetoptions=options, pipeline_class=compiler_class)
+        super().__init__(function, targetoptions=options, pipeline_class=_InlineCompiler)
 
     def __repr__(self) -> str:
         return f"{self.py_func.__module__}.{self.py_func.__qualname__}"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 # Code that reaches kernels through types and operators rather than by name.
-_IMPLICIT = ("fastcv._core.jit", "fastcv._core.views")
+_IMPLICIT = tuple(f"fastcv._core.{name}" for name in ("jit", "loops", "tables", "views"))
 _LIBRARIES = frozenset({"llvmlite", "numba", "numpy", "scipy", *sys.stdlib_module_names})
 
 

@@ -10,7 +10,7 @@ from fastcv._core import forwarding
 from fastcv._core.checks import as_int
 
 # The least work, in nanoseconds, that repays waking another thread, by threading layer.
-_GRAIN = {"omp": 12_000, "tbb": 25_000, "workqueue": 150_000}
+_GRAIN = {"omp": 5_000, "tbb": 25_000, "workqueue": 150_000}
 
 # An idle OpenMP thread spins for milliseconds by default, which starves other processes. Sleeping at once
 # costs a wake-up on every call. Spinning for some tens of microseconds avoids both.

@@ -18,7 +18,6 @@ from fastcv._simd.arithmetic import (
     fma,
     maximum,
     minimum,
-    multiply_high,
     popcount,
     sqrt,
     sub_saturated,
@@ -35,7 +34,8 @@ from fastcv._simd.memory import (
     store_compressed,
     store_first,
 )
-from fastcv._simd.products import dot_pairs, sum_absdiff
+from fastcv._simd.permute import permute
+from fastcv._simd.products import dot_pairs, multiply_high, sum_absdiff
 from fastcv._simd.reduce import (
     all_true,
     any_true,
@@ -47,7 +47,7 @@ from fastcv._simd.reduce import (
     reduce_sum,
 )
 from fastcv._simd.runs import even_runs, gather_runs, interleave_runs, repeat, resize_runs, tile_last
-from fastcv._simd.shuffle import concat, every, halves, interleave, reverse, slide, splat_lane, tile
+from fastcv._simd.shuffle import concat, every, halves, interleave, reverse, slide, slides, splat_lane, tile
 from fastcv._simd.square import row_minima
 from fastcv._simd.target import BYTES
 from fastcv._simd.transpose import transpose
@@ -83,6 +83,7 @@ __all__ = [
     "maximum",
     "minimum",
     "multiply_high",
+    "permute",
     "popcount",
     "prefetch",
     "prefix_sum",
@@ -95,6 +96,7 @@ __all__ = [
     "row_minima",
     "saturate",
     "slide",
+    "slides",
     "splat",
     "splat_lane",
     "sqrt",

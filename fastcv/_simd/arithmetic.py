@@ -30,7 +30,7 @@ def _by_sign(builder: Any, vector: VectorType, name: str, a: Any, b: Any) -> Any
     return call(builder, ("s" if vector.signed else "u") + name, a.type, [a, b])
 
 
-def _doubled(builder: Any, vector: VectorType, *values: Any) -> list[Any]:
+def doubled(builder: Any, vector: VectorType, *values: Any) -> list[Any]:
     wide = ir.VectorType(ir.IntType(2 * vector.dtype.bitwidth), vector.lanes)
     return [resize(builder, value, vector.signed, wide) for value in values]
 
@@ -76,21 +76,9 @@ def average(typingctx: Any, a: Any, b: Any) -> Any:
     """Return the integer ``(a + b + 1) >> 1``, without overflow."""
 
     def emit(builder: Any, vector: VectorType, *values: Any) -> Any:
-        x, y = _doubled(builder, vector, *values)
+        x, y = doubled(builder, vector, *values)
         one = ir.Constant(x.type, [1] * vector.lanes)
         return builder.trunc(builder.lshr(builder.add(builder.add(x, y), one), one), vector.llvm)
-
-    return lanewise(emit, a, b)
-
-
-@operation
-def multiply_high(typingctx: Any, a: Any, b: Any) -> Any:
-    """Return the upper half of each integer product: one instruction for 16-bit lanes."""
-
-    def emit(builder: Any, vector: VectorType, *values: Any) -> Any:
-        product = builder.mul(*_doubled(builder, vector, *values))
-        half = ir.Constant(product.type, [vector.dtype.bitwidth] * vector.lanes)
-        return builder.trunc(builder.lshr(product, half), vector.llvm)
 
     return lanewise(emit, a, b)
 

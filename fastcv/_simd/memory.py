@@ -52,7 +52,9 @@ def load(typingctx: Any, span: Any, index: Any, count: Any) -> Any:
     vector = VectorType(span.dtype, count.literal_value)
 
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, *args[:2], _INTP(vector.lanes), vector), align=1)
+        return builder.load(
+            _address(context, builder, args[0], args[1], _INTP(vector.lanes), vector), align=1
+        )
 
     return vector(span, types.intp, count), codegen
 
@@ -64,7 +66,9 @@ def store(typingctx: Any, span: Any, index: Any, vector: Any) -> Any:
         return None
 
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, *args[:2], _INTP(vector.lanes), vector), align=1)
+        builder.store(
+            args[2], _address(context, builder, args[0], args[1], _INTP(vector.lanes), vector), align=1
+        )
         return context.get_dummy_value()
 
     return types.none(span, types.intp, vector), codegen
@@ -80,7 +84,7 @@ def load_first(typingctx: Any, span: Any, index: Any, count: Any) -> Any:
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         remaining = builder.sub(builder.extract_value(args[0], 1), args[1])
         present = _clamped(builder, remaining, vector)
-        address = _address(context, builder, *args[:2], present, vector)
+        address = _address(context, builder, args[0], args[1], present, vector)
         result = cgutils.alloca_once(builder, vector.llvm)
         with builder.if_else(builder.icmp_signed(">=", remaining, _INTP(vector.lanes)), likely=True) as (
             whole,
@@ -115,7 +119,7 @@ def store_first(typingctx: Any, span: Any, index: Any, vector: Any) -> Any:
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         remaining = builder.sub(builder.extract_value(args[0], 1), args[1])
         present = _clamped(builder, remaining, vector)
-        address = _address(context, builder, *args[:2], present, vector)
+        address = _address(context, builder, args[0], args[1], present, vector)
         with builder.if_else(builder.icmp_signed(">=", remaining, _INTP(vector.lanes)), likely=True) as (
             whole,
             part,

@@ -1,4 +1,4 @@
-"""Operations that fold neighbouring lanes into one wider lane.
+"""Products and sums that are wider than their operands.
 
 LLVM finds x86's instructions for these only sometimes, so they are named, each beside its generic twin.
 """
@@ -9,13 +9,15 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from fastcv._simd.arithmetic import extremum
+from fastcv._simd.arithmetic import doubled, extremum
 from fastcv._simd.convert import resize
 from fastcv._simd.target import BYTES, X86
-from fastcv._simd.vector import VectorType, call, emits, operation, pick
+from fastcv._simd.vector import VectorType, call, emits, lanewise, operation, pick
 
 _PMADDWD = {16: "x86.sse2.pmadd.wd", 32: "x86.avx2.pmadd.wd", 64: "x86.avx512.pmaddw.d.512"}
 _PMADDUBSW = {32: "x86.avx2.pmadd.ub.sw", 64: "x86.avx512.pmaddubs.w.512"}
+_PMULHW = {16: "x86.sse2.pmulh.w", 32: "x86.avx2.pmulh.w", 64: "x86.avx512.pmulh.w.512"}
+_PMULHUW = {size: name.replace("pmulh", "pmulhu") for size, name in _PMULHW.items()}
 _PSADBW = {16: "x86.sse2.psad.bw", 32: "x86.avx2.psad.bw", 64: "x86.avx512.psad.bw.512"}
 
 
@@ -87,3 +89,19 @@ def sum_absdiff(typingctx: Any, a: Any, b: Any) -> Any:
         return builder.zext(reduce(builder.add, _groups(builder, wide, 8)), result.llvm)
 
     return emits(result(a, b), emit)
+
+
+@operation
+def multiply_high(typingctx: Any, a: Any, b: Any) -> Any:
+    """Return the upper half of each integer product: one instruction for 16-bit lanes."""
+
+    def emit(builder: Any, vector: VectorType, *values: Any) -> Any:
+        instructions = {types.int16: _PMULHW, types.uint16: _PMULHUW}.get(vector.dtype, {})
+        direct = _by_register(builder, instructions, vector, *values)
+        if direct is not None:
+            return direct
+        product = builder.mul(*doubled(builder, vector, *values))
+        half = ir.Constant(product.type, [vector.dtype.bitwidth] * vector.lanes)
+        return builder.trunc(builder.lshr(product, half), vector.llvm)
+
+    return lanewise(emit, a, b)

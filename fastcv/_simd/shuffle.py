@@ -80,3 +80,19 @@ def tile(typingctx: Any, vector: Any, count: Any) -> Any:
     if not known(count):
         return None
     return _picks((lane % vector.lanes for lane in range(count.literal_value)), [vector], count)
+
+
+@operation
+def slides(typingctx: Any, a: Any, b: Any, count: Any, step: Any) -> Any:
+    """Return ``slide(a, b, i * step)`` for each i below `count`, as a tuple. Unused ones cost nothing."""
+    if a != b or not known(count, step):
+        return None
+    result = types.UniTuple(a, count.literal_value)
+
+    def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        starts = (i * step.literal_value for i in range(result.count))
+        return context.make_tuple(
+            builder, result, [pick(builder, range(at, at + a.lanes), *args[:2]) for at in starts]
+        )
+
+    return result(a, b, count, step), codegen

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from numba import types
 from numba.core import cgutils
 
 from fastcv._core.views import SpanType, element_address

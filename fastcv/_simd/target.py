@@ -25,4 +25,5 @@ X86 = binding.get_process_triple().startswith("x86_64")
 #: The width of the widest register that holds integer lanes.
 BYTES = _register_bytes()
 
+CPU_NAME = cpu_target.target_context.codegen().magic_tuple()[1]
 AVX512 = X86 and BYTES == 64

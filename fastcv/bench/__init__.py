@@ -1,4 +1,4 @@
-"""The benchmark table, shared by ``fastcv bench``, ``pytest benchmarks/`` and asv. Needs the `bench` extra."""
+"""The benchmark table, shared by ``fastcv bench``, ``pytest benchmarks/`` and asv."""
 
 from fastcv.bench.table import Case, Contest, all_cases
 

@@ -15,6 +15,7 @@ from typing import Any
 import fastcv
 from fastcv import _simd as simd
 from fastcv._core.files import write_atomically
+from fastcv._simd.target import CPU_NAME
 from fastcv.bench.table import THUMBNAIL
 from fastcv.bench.timing import Measurement
 
@@ -27,13 +28,12 @@ HEADER = _ROW.format("case", "thr", "fastcv", "peer", "", "floor", "ratio", "tar
 def machine() -> dict[str, Any]:
     """Describe the CPU and the libraries that the times belong to."""
     import cv2
-    from llvmlite import binding
 
     versions = {"fastcv": fastcv.__version__, "python": platform.python_version(), "opencv": cv2.__version__}
     for package in ("numba", "numpy", "scipy", "scikit-learn", "faiss-cpu", "PyMaxflow"):
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
-    return {"cpu": binding.get_host_cpu_name(), "vector_bits": 8 * simd.BYTES, "versions": versions}
+    return {"cpu": CPU_NAME, "vector_bits": 8 * simd.BYTES, "versions": versions}
 
 
 def line(row: Measurement) -> str:
@@ -50,9 +50,10 @@ def summary(rows: Sequence[Measurement]) -> list[str]:
     lines = []
     for threads in sorted({row.threads for row in rows}):
         for loop, ratios in _ratios_by_loop(rows, threads).items():
+            mean = statistics.geometric_mean(ratios)
             lines.append(
-                f"{loop:<15} {threads:>3} thread(s): {statistics.geometric_mean(ratios):6.1f}x geometric mean, "
-                f"{min(ratios):.1f}x to {max(ratios):.1f}x over {len(ratios)} case(s)"
+                f"{loop:<15} {threads:>3} thread(s): {mean:6.1f}x geometric mean,"
+                f" {min(ratios):.1f}x to {max(ratios):.1f}x over {len(ratios)} case(s)"
             )
     return lines
 

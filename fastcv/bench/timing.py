@@ -10,7 +10,7 @@ import fastcv
 from fastcv.bench.floor import floor_call
 from fastcv.bench.table import THUMBNAIL, Call, Case, Contest
 
-_PAUSE = 0.05  # seconds for one library's idle threads to stop spinning before the other runs
+PAUSE = 0.05  # seconds for one library's idle threads to stop spinning before the other runs
 _ROUND = 0.05  # seconds of calls per library and round
 _SLOW = 1.0  # a call that takes this many seconds is timed once
 _FLOOR_ALLOWANCE = 1.25
@@ -104,7 +104,7 @@ def measure(case: Case, contest: Contest, threads: int, rounds: int = 3) -> Meas
 
 
 def _median_time(call: Call) -> float:
-    time.sleep(_PAUSE)
+    time.sleep(PAUSE)
     times: list[float] = []
     deadline = time.perf_counter() + _ROUND
     while (start := time.perf_counter()) < deadline or not times:

@@ -18,7 +18,7 @@ from fastcv._core.jit import Const, bind, inline, kernel
 from fastcv._core.views import Rows, Span
 from fastcv._simd import Vector
 from fastcv.filters._finish import Finish, write
-from fastcv.filters._plan import REGISTERS, SLACK, Depths, Plan, Window, row_at, unpacked
+from fastcv.filters._plan import REGISTERS, SLACK, Pixels, Plan, Window, row_at, unpacked
 
 _RADIX = 4
 
@@ -74,14 +74,18 @@ def _block_band(
             _add_row(head, so_far, row_at(src, joined, window, blank), weight)
             so_far, joined = head, joined + 1
         for x in range(0, size, lanes):
-            simd.store(levels[0], before + x, simd.load(tails[offset], x, lanes) + simd.load(so_far, x, lanes))
+            simd.store(
+                levels[0], before + x, simd.load(tails[offset], x, lanes) + simd.load(so_far, x, lanes)
+            )
         fill_margins(levels[0], before, size, margins, 0)
         for level in range(1, len(levels)):
             group = stretches[_RADIX * (level - 1) :][:_RADIX]
             for x in range(0, size + len(margins) - (_RADIX**level - 1) * step, lanes):
                 simd.store(levels[level], x, _sum_stretches(group, x, lanes))
         for x in range(0, size, lanes):
-            write(out[y], x, _sum_stretches(stretches[_RADIX * (len(levels) - 1) :], x, lanes), rule, constants)
+            write(
+                out[y], x, _sum_stretches(stretches[_RADIX * (len(levels) - 1) :], x, lanes), rule, constants
+            )
 
 
 @kernel
@@ -111,7 +115,7 @@ def _block(
     for_bands(_block_band, (*recipe, src, out, *buffers), (first, last), bands)
 
 
-def block_sums_plan(depths: Depths, window: Window, weight: float, dtype: DType, finish: Finish) -> Plan:
+def block_sums_plan(pixels: Pixels, window: Window, weight: float, dtype: DType, finish: Finish) -> Plan:
     """Each value is multiplied by `weight` and summed in `dtype`."""
     top = 0
     while 3 * _RADIX ** (top + 1) <= window.width:  # a level pays once it is used about three times
@@ -124,4 +128,4 @@ def block_sums_plan(depths: Depths, window: Window, weight: float, dtype: DType,
             picks.append((level, covered))
             covered += _RADIX**level
     call = bind(_block, np.array([weight], dtype), np.array(picks), top + 1, *finish, np.array(window))
-    return Plan(call, depths, 0.005 * (len(picks) + 10) * dtype.itemsize)
+    return Plan(call, pixels, 0.005 * (len(picks) + 10) * dtype.itemsize)

@@ -11,10 +11,9 @@ from fastcv._core.checks import as_float, as_int
 from fastcv._core.errors import native
 from fastcv._core.images import Array, DType, as_image
 from fastcv.filters._linear import terms_plan, weights_plan
-from fastcv.filters._plan import Plan, depths_of, remembered, window_of
+from fastcv.filters._plan import Plan, pixels_of, remembered, window_of
 from fastcv.filters._taps import binomial_taps, check_derivative_size, derivative_taps
 
-_LARGEST_COMPILED_IN = 5
 _LAPLACIANS = {1: ((0, 1, 0), (1, -4, 1), (0, 1, 0)), 3: ((2, 0, 2), (0, -8, 0), (2, 0, 2))}
 
 
@@ -36,7 +35,9 @@ def Sobel(
     signed `ddepth` for an unsigned image, or negative slopes saturate to zero. See also `filter2D`.
     """
     image = as_image(src, "src")
-    return _sobel_plan(image.dtype, ddepth, dx, dy, ksize, scale, delta, borderType).apply(image, dst)
+    return _sobel_plan(image.dtype, image.shape[2:], ddepth, dx, dy, ksize, scale, delta, borderType).apply(
+        image, dst
+    )
 
 
 @native
@@ -52,7 +53,9 @@ def Scharr(
 ) -> Array:
     """Return a first derivative smoothed by (3, 10, 3), which is more nearly isotropic than `Sobel`'s."""
     image = as_image(src, "src")
-    return _sobel_plan(image.dtype, ddepth, dx, dy, FILTER_SCHARR, scale, delta, borderType).apply(image, dst)
+    return _sobel_plan(
+        image.dtype, image.shape[2:], ddepth, dx, dy, FILTER_SCHARR, scale, delta, borderType
+    ).apply(image, dst)
 
 
 @native
@@ -67,7 +70,9 @@ def Laplacian(
 ) -> Array:
     """Return the sum of `Sobel`'s second derivatives in x and y; `ksize` 1 is the five-point stencil."""
     image = as_image(src, "src")
-    return _laplacian_plan(image.dtype, ddepth, ksize, scale, delta, borderType).apply(image, dst)
+    return _laplacian_plan(image.dtype, image.shape[2:], ddepth, ksize, scale, delta, borderType).apply(
+        image, dst
+    )
 
 
 def _scale_and_delta(scale: Any, delta: Any) -> tuple[float, float]:
@@ -75,20 +80,38 @@ def _scale_and_delta(scale: Any, delta: Any) -> tuple[float, float]:
 
 
 @remembered
-def _sobel_plan(dtype: DType, ddepth: Any, dx: Any, dy: Any, ksize: Any, scale: Any, delta: Any, border: Any) -> Plan:
+def _sobel_plan(
+    dtype: DType,
+    channels: Any,
+    ddepth: Any,
+    dx: Any,
+    dy: Any,
+    ksize: Any,
+    scale: Any,
+    delta: Any,
+    border: Any,
+) -> Plan:
     row, column = derivative_taps(dx, dy, ksize)
     window = window_of(len(row), len(column), None, as_border(border))
-    small = max(len(row), len(column)) <= _LARGEST_COMPILED_IN
     taps = column[np.newaxis], row[np.newaxis]
-    return terms_plan(depths_of(dtype, ddepth), window, *taps, *_scale_and_delta(scale, delta), small)
+    return terms_plan(
+        pixels_of(dtype, channels, ddepth), window, *taps, *_scale_and_delta(scale, delta), standard=True
+    )
 
 
 @remembered
-def _laplacian_plan(dtype: DType, ddepth: Any, ksize: Any, scale: Any, delta: Any, border: Any) -> Plan:
+def _laplacian_plan(
+    dtype: DType, channels: Any, ddepth: Any, ksize: Any, scale: Any, delta: Any, border: Any
+) -> Plan:
     ksize = as_int(ksize, "ksize", default=1)
     check_derivative_size(ksize)
-    depths, window = depths_of(dtype, ddepth), window_of(max(ksize, 3), max(ksize, 3), None, as_border(border))
+    pixels, window = (
+        pixels_of(dtype, channels, ddepth),
+        window_of(max(ksize, 3), max(ksize, 3), None, as_border(border)),
+    )
     if ksize in _LAPLACIANS:
-        return weights_plan(depths, window, np.array(_LAPLACIANS[ksize]), *_scale_and_delta(scale, delta), True)
+        return weights_plan(
+            pixels, window, np.array(_LAPLACIANS[ksize]), *_scale_and_delta(scale, delta), standard=True
+        )
     taps = np.stack([binomial_taps(0, ksize), binomial_taps(2, ksize)])
-    return terms_plan(depths, window, taps, taps[::-1], *_scale_and_delta(scale, delta), ksize <= _LARGEST_COMPILED_IN)
+    return terms_plan(pixels, window, taps, taps[::-1], *_scale_and_delta(scale, delta), standard=True)

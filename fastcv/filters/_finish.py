@@ -74,7 +74,7 @@ def float_quotient(divisor: float, dtype: DType) -> Finish:
 
 
 def rounded_quotient(divisor: int, dtype: DType, largest: int) -> Finish | None:
-    """Return ``total / divisor`` rounded half up, for totals up to `largest`, if `dtype` can do it exactly."""
+    """Return ``total / divisor`` rounded half up, if `dtype` can do that exactly for totals to `largest`."""
     half, shift = divisor // 2, (divisor - 1).bit_length() - 1
     if largest + half > np.iinfo(dtype).max:
         return None

@@ -6,13 +6,14 @@ real and imaginary parts exchanged, and it reads its rows through the bit-revers
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastcv import _simd as simd
+from fastcv._core.bands import for_bands, scratch_rows
 from fastcv._core.images import Array, DType
-from fastcv._core.jit import inline
+from fastcv._core.jit import inline, kernel
 from fastcv._core.views import Rows, Span
 from fastcv._simd import Vector
 
@@ -20,8 +21,8 @@ from fastcv._simd import Vector
 class Axis(NamedTuple):
     """Tables for transforms of one length."""
 
-    roots: Span  #: cosine and sine, in turn, of ``-2 pi i / length``
-    orders: Rows  #: the natural order of rows, and the bit-reversed one
+    roots: Span | Any  #: cosine and sine, in turn, of ``-2 pi i / length``
+    orders: Rows | Any  #: the natural order of rows, and the bit-reversed one
 
 
 @cache
@@ -29,16 +30,7 @@ def axis(length: int, dtype: DType) -> Axis:
     """Return the tables for a power of two."""
     roots = np.exp(-2j * np.pi * np.arange(length) / length).view(float).astype(dtype)
     natural, shape = np.arange(length), (2,) * (length.bit_length() - 1)
-    return Axis(roots, np.stack([natural, natural.reshape(shape).T.ravel()]))  # type: ignore[arg-type]
-
-
-def spectrum_of(weights: Array, height: int, width: int, dtype: DType) -> Array:
-    """Return what `correlate` multiplies by, in the order that it reads: strip, row, part, lane."""
-    lanes = simd.BYTES // dtype.itemsize
-    rows, columns = axis(height, dtype).orders[1], axis(width, dtype).orders[1]
-    along = np.fft.ifft(weights.astype(dtype), width)[:, columns]
-    spectrum = np.fft.ifft(along, height, axis=0)[rows]
-    return np.ascontiguousarray(spectrum.reshape(-1, lanes, width, 1).view(dtype).transpose(0, 2, 3, 1))
+    return Axis(roots, np.stack([natural, natural.reshape(shape).T.ravel()]))
 
 
 @inline
@@ -55,7 +47,11 @@ def _transform(real: Rows, imag: Rows, x: int, roots: Span, order: Span) -> None
     while quarter:
         for j in range(quarter):
             at = j * stride
-            w1, w2, w3 = (roots[at], roots[at + 1]), (roots[2 * at], roots[2 * at + 1]), (roots[3 * at], roots[3 * at + 1])
+            w1, w2, w3 = (
+                (roots[at], roots[at + 1]),
+                (roots[2 * at], roots[2 * at + 1]),
+                (roots[3 * at], roots[3 * at + 1]),
+            )
             i = j
             while i < length:
                 p, q, r, s = order[i], order[i + quarter], order[i + 2 * quarter], order[i + 3 * quarter]
@@ -87,25 +83,69 @@ def _butterfly(first: Span, second: Span, x: int) -> None:
 
 
 @inline
+def _transform_columns(real: Rows, imag: Rows, roots: Span, order: Span, width: int) -> None:
+    for x in range(0, width, simd.lanes(real)):
+        _transform(real, imag, x, roots, order)
+
+
+@inline
+def _transform_strip(real: Rows, imag: Rows, strip_real: Rows, strip_imag: Rows, along: Axis) -> None:
+    """Transform the top rows of a tile, as many as there are lanes, into the columns of a strip."""
+    lanes = simd.lanes(real)
+    for x in range(0, len(strip_real), lanes):
+        simd.transpose(real, x, strip_real[x:], 0, lanes)
+        simd.transpose(imag, x, strip_imag[x:], 0, lanes)
+    _transform(strip_real, strip_imag, 0, along.roots, along.orders[0])
+
+
+@inline
 def correlate(real: Rows, imag: Rows, strip: Rows, down: Axis, along: Axis, spectrum: Rows) -> None:
     """Correlate both planes, in place, with the kernel of `spectrum`. `strip` has two rows per column."""
     lanes, height, width = simd.lanes(real), down.orders.width, along.orders.width
     strip_real, strip_imag = strip[:width], strip[width:]
-    for x in range(0, width, lanes):
-        _transform(real, imag, x, down.roots, down.orders[0])
+    _transform_columns(real, imag, down.roots, down.orders[0], width)
     for y in range(0, height, lanes):
-        for plane, part in ((real, strip_real), (imag, strip_imag)):
-            for x in range(0, width, lanes):
-                simd.transpose(plane[y:], x, part[x:], 0, lanes)
-        _transform(strip_real, strip_imag, 0, along.roots, along.orders[0])
-        factors = spectrum[y // lanes]
+        _transform_strip(real[y:], imag[y:], strip_real, strip_imag, along)
+        factors = spectrum[2 * width * (y // lanes) :]
         for x in range(width):
             a, b = simd.load(strip_real[x], 0, lanes), simd.load(strip_imag[x], 0, lanes)
-            cosine, sine = simd.load(factors, 2 * x * lanes, lanes), simd.load(factors, (2 * x + 1) * lanes, lanes)
-            _store_turned(strip_real[x], strip_imag[x], 0, a, b, cosine, sine)
+            cosine, sine = simd.load(factors[x], 0, lanes), simd.load(factors[width + x], 0, lanes)
+            _store_turned(strip_real[x], strip_imag[x], 0, a, b, cosine, -sine)
         _transform(strip_imag, strip_real, 0, along.roots, along.orders[1])
-        for plane, part in ((real, strip_real), (imag, strip_imag)):
-            for x in range(0, width, lanes):
-                simd.transpose(part[x:], 0, plane[y:], x, lanes)
-    for x in range(0, width, lanes):
-        _transform(imag, real, x, down.roots, down.orders[1])
+        for x in range(0, width, lanes):
+            simd.transpose(strip_real[x:], 0, real[y:], x, lanes)
+            simd.transpose(strip_imag[x:], 0, imag[y:], x, lanes)
+    _transform_columns(imag, real, down.roots, down.orders[1], width)
+
+
+@inline
+def _spectrum_band(
+    weights: Rows, down: Axis, along: Axis, spectrum: Rows, tile: Rows, start: int, stop: int
+) -> None:
+    lanes, height, width = simd.lanes(tile), down.orders.width, along.orders.width
+    real, imag = tile[:height], tile[height:]
+    for y in range(len(weights)):
+        for x in range(weights.width):
+            real[y, x] = weights[y, x] * (1 / (height * width))
+    _transform_columns(real, imag, down.roots, down.orders[0], weights.width)
+    for index in range(start, stop):
+        strip = spectrum[2 * width * index :]
+        _transform_strip(
+            real[index * lanes :], imag[index * lanes :], strip[:width], strip[width:][:width], along
+        )
+
+
+@kernel
+def _spectrum(weights: Rows, down: Axis, along: Axis, spectrum: Rows) -> None:
+    height, width = down.orders.width, along.orders.width
+    tile = scratch_rows(weights.dtype, 2 * height, width)
+    for_bands(_spectrum_band, (weights, down, along, spectrum, tile), height // simd.lanes(weights), 1)
+
+
+def spectrum_of(weights: Array, down: Axis, along: Axis) -> Array:
+    """Return what `correlate` multiplies by: the strips of the kernel's own transform, one after another."""
+    size, lanes = len(down.roots) * len(along.roots) // 2, simd.BYTES // weights.itemsize
+    spare = np.empty(size + lanes, weights.dtype)
+    spectrum = spare[-spare.ctypes.data % simd.BYTES // weights.itemsize :][:size].reshape(-1, lanes)
+    _spectrum(weights, down, along, spectrum)
+    return spectrum

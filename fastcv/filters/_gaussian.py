@@ -16,13 +16,12 @@ from fastcv._core.checks import as_float, as_int, as_pair
 from fastcv._core.errors import bad_argument, native
 from fastcv._core.images import F64, I16, U8, U16, U32, Array, DType, as_image
 from fastcv._core.jit import Const, inline
-from fastcv._core.tables import Table
 from fastcv._core.views import Rows, Span
 from fastcv._simd import Vector
 from fastcv.filters import _finish
 from fastcv.filters._linear import terms_plan
-from fastcv.filters._plan import MAX_SIZE, REGISTERS, Depths, Plan, Window, depths_of, remembered, window_of
-from fastcv.filters._separable import separable_plan
+from fastcv.filters._plan import MAX_SIZE, REGISTERS, Pixels, Plan, Window, pixels_of, remembered, window_of
+from fastcv.filters._separable import separable_plan, two_pass_plan
 from fastcv.filters._taps import gaussian_taps
 
 _BIAS = -32768  # makes uint16 column sums fit the signed multiply-add
@@ -54,21 +53,27 @@ def GaussianBlur(
     """
     image = as_image(src, "src")
     sizes = (0, 0) if ksize is None else as_pair(ksize, "ksize")
-    return _gaussian_plan(image.dtype, sizes, sigmaX, sigmaY, borderType, hint).apply(image, dst)
+    return _gaussian_plan(image.dtype, image.shape[2:], sizes, sigmaX, sigmaY, borderType, hint).apply(
+        image, dst
+    )
 
 
 @remembered
-def _gaussian_plan(dtype: DType, ksize: tuple[int, int], sigma_x: Any, sigma_y: Any, border: Any, hint: Any) -> Plan:
+def _gaussian_plan(
+    dtype: DType, channels: Any, ksize: tuple[int, int], sigma_x: Any, sigma_y: Any, border: Any, hint: Any
+) -> Plan:
     as_int(hint, "hint", ALGO_HINT_DEFAULT, ALGO_HINT_APPROX, ALGO_HINT_DEFAULT)
-    depths, border = depths_of(dtype), as_border(border)
+    pixels, border = pixels_of(dtype, channels), as_border(border)
     sigma_x, sigma_y = as_float(sigma_x, "sigmaX", default=0.0), as_float(sigma_y, "sigmaY", default=0.0)
     sigmas = sigma_x, (sigma_y if sigma_y > 0 else sigma_x)
-    row, column = (_taps(size, sigma, ksize, depths.source) for size, sigma in zip(ksize, sigmas, strict=True))
-    binomial = ksize in ((3, 3), (5, 5)) and max(sigmas) <= 0
-    if depths.source in (U8, U16):
-        return _fixed_point_plan(depths, border, column, row, binomial)
+    row, column = (
+        _taps(size, sigma, ksize, pixels.source) for size, sigma in zip(ksize, sigmas, strict=True)
+    )
+    standard = max(sigmas) <= 0
+    if pixels.source in (U8, U16):
+        return _fixed_point_plan(pixels, border, column, row, standard)
     window = window_of(len(row), len(column), None, border)
-    return terms_plan(depths, window, column[np.newaxis], row[np.newaxis], 1, 0, binomial)
+    return terms_plan(pixels, window, column[np.newaxis], row[np.newaxis], 1, 0, standard)
 
 
 def _taps(size: int, sigma: float, ksize: tuple[int, int], dtype: DType) -> Array:
@@ -84,7 +89,8 @@ def _taps(size: int, sigma: float, ksize: tuple[int, int], dtype: DType) -> Arra
 
 def _in_fixed_point(taps: Array, one: int) -> Array:
     """Round from the ends inward, passing each error on; the middle makes the sum `one`. Zero ends go."""
-    half, error = [], 0.0
+    half: list[int] = []
+    error = 0.0
     for tap in (taps[: len(taps) // 2] * one).tolist():
         rounded = round(tap + error)
         error += tap - rounded
@@ -93,26 +99,29 @@ def _in_fixed_point(taps: Array, one: int) -> Array:
     return np.array([*half, one - 2 * sum(half), *half[::-1]])
 
 
-def _fixed_point_plan(depths: Depths, border: int, column: Array, row: Array, binomial: bool) -> Plan:
-    one = 2 ** (8 * depths.source.itemsize)
+def _fixed_point_plan(pixels: Pixels, border: int, column: Array, row: Array, standard: bool) -> Plan:
+    one = 2 ** (8 * pixels.source.itemsize)
     column, row = _in_fixed_point(column, one), _in_fixed_point(row, one)
     window = window_of(len(row), len(column), None, border)
-    if plan := _narrow_plan(depths, window, column // np.gcd.reduce(column), row // np.gcd.reduce(row), binomial):
+    if plan := _narrow_plan(
+        pixels, window, column // np.gcd.reduce(column), row // np.gcd.reduce(row), standard
+    ):
         return plan
-    if depths.source == U16:
-        return separable_plan(depths, window, column.astype(U32), row / F64.type(one * one), _finish.HALF_UP)
+    if pixels.source == U16:
+        return separable_plan(pixels, window, column.astype(U32), row / F64.type(one * one), _finish.HALF_UP)
     pairs = np.outer(row, (1, 0, 0, 1)).astype(I16).ravel()
-    return separable_plan(depths, window, column.astype(I16), pairs, _finish.UNCHANGED, _across_in_32_bits, _BIAS)
+    return two_pass_plan(
+        pixels, window, column.astype(I16), pairs, _finish.UNCHANGED, _across_in_32_bits, _BIAS
+    )
 
 
-def _narrow_plan(depths: Depths, window: Window, column: Array, row: Array, binomial: bool) -> Plan | None:
+def _narrow_plan(pixels: Pixels, window: Window, column: Array, row: Array, standard: bool) -> Plan | None:
     """Taps with small denominators let both passes stay within twice the image's width."""
-    dtype, gain = (U16 if depths.source == U8 else U32), int(column.sum() * row.sum())
-    finish = _finish.rounded_quotient(gain, dtype, gain * np.iinfo(depths.source).max)
+    dtype, gain = (U16 if pixels.source == U8 else U32), int(column.sum() * row.sum())
+    finish = _finish.rounded_quotient(gain, dtype, gain * np.iinfo(pixels.source).max)
     if finish is None:
         return None
-    taps = [Table(tuple(each.tolist()), dtype) if binomial else each.astype(dtype) for each in (column, row)]
-    return separable_plan(depths, window, taps[0], taps[1], finish)
+    return separable_plan(pixels, window, column.astype(dtype), row.astype(dtype), finish, standard)
 
 
 @inline

@@ -10,14 +10,15 @@ from fastcv._core.borders import as_border
 from fastcv._core.checks import as_float
 from fastcv._core.errors import bad_argument, native
 from fastcv._core.images import F64, Array, DType, as_array, as_image
-from fastcv._core.tables import Table
-from fastcv.filters import _finish, _tiled
+from fastcv.filters import _finish, _stencil, _tiled
 from fastcv.filters._dense import dense_cost, dense_plan
-from fastcv.filters._plan import MAX_SIZE, Depths, Plan, Window, as_anchor, depths_of, remembered, window_of
-from fastcv.filters._separable import Taps, separable_plan
+from fastcv.filters._plan import MAX_SIZE, Pixels, Plan, Window, as_anchor, pixels_of, remembered, window_of
+from fastcv.filters._separable import separable_plan
 
-_FEWEST_TAPS_FOR_FFT = 100
-_MOST_TAPS_REMEMBERED = 64 * 64  # plans of larger kernels take too much memory to keep
+MAX_TAPS = 4096 * 4096
+
+_FEWEST_TAPS_FOR_FFT = 80
+_MOST_TAPS_REMEMBERED = 128 * 128  # plans of larger kernels take too much memory to keep
 
 
 @native
@@ -51,10 +52,10 @@ def filter2D(
     image, weights = as_image(src, "src"), _as_kernel(kernel, "kernel")
     settings = (ddepth, *as_anchor(anchor), delta, borderType)
     if weights.size < _FEWEST_TAPS_FOR_FFT:
-        plan = _small_plan(None, image.dtype, _frozen(weights), *settings)
+        plan = _small_plan(None, image.dtype, image.shape[2:], _frozen(weights), *settings)
     else:
         planner = _large_plan if weights.size <= _MOST_TAPS_REMEMBERED else _filter_plan
-        plan = planner(image.shape, image.dtype, _frozen(weights), *settings)
+        plan = planner(image.shape, image.dtype, image.shape[2:], _frozen(weights), *settings)
     return plan.apply(image, dst)
 
 
@@ -75,50 +76,54 @@ def sepFilter2D(
     """
     image = as_image(src, "src")
     kernels = _frozen(_as_kernel(kernelX, "kernelX")), _frozen(_as_kernel(kernelY, "kernelY"))
-    return _product_plan(image.dtype, *kernels, ddepth, *as_anchor(anchor), delta, borderType).apply(image, dst)
+    return _product_plan(
+        image.dtype, image.shape[2:], *kernels, ddepth, *as_anchor(anchor), delta, borderType
+    ).apply(image, dst)
 
 
 def terms_plan(
-    depths: Depths, window: Window, columns: Array, rows: Array, scale: float, delta: float, standard: bool = False
+    pixels: Pixels,
+    window: Window,
+    columns: Array,
+    rows: Array,
+    scale: float,
+    delta: float,
+    standard: bool = False,
 ) -> Plan:
-    """Plan the sum over n of ``outer(columns[n], rows[n])``, in the narrowest arithmetic that is right.
-
-    A `standard` filter is one of a few that many programs use, so its taps are compiled in.
-    """
+    """Plan the sum over n of ``outer(columns[n], rows[n])``, in the narrowest arithmetic that is right."""
     column_gains, row_gains = np.abs(columns).sum(axis=1), np.abs(rows).sum(axis=1)
-    real = _real_dtype(depths, column_gains @ row_gains, scale, delta)
+    real = _real_dtype(pixels, column_gains @ row_gains, *column_gains, *row_gains, scale, delta)
     down = across = real
-    if _whole(columns) and _whole(rows) and depths.source.kind != "f":
-        across = _finish.exact_for(depths.source, max(column_gains @ row_gains, *column_gains, *row_gains))
-        down = _finish.exact_for(depths.source, column_gains.max())
-    taps = _as_taps(columns, down, standard), _as_taps(rows, across, standard)
-    return separable_plan(depths, window, *taps, _finish.affine(scale, delta, np.result_type(real, across)))
+    if _whole(columns) and _whole(rows) and pixels.source.kind != "f":
+        across = _finish.exact_for(pixels.source, max(column_gains @ row_gains, *column_gains, *row_gains))
+        down = (
+            across
+            if _stencil.suits(pixels, window, across)
+            else _finish.exact_for(pixels.source, column_gains.max())
+        )
+    finish = _finish.affine(scale, delta, np.result_type(real, across))
+    return separable_plan(pixels, window, columns.astype(down), rows.astype(across), finish, standard)
 
 
 def weights_plan(
-    depths: Depths, window: Window, weights: Array, scale: float, delta: float, standard: bool = False
+    pixels: Pixels, window: Window, weights: Array, scale: float, delta: float, standard: bool = False
 ) -> Plan:
     """Plan the direct sum with a 2-D kernel, as `terms_plan` does for separable ones."""
     gain = np.abs(weights).sum()
-    real = _real_dtype(depths, gain, scale, delta)
-    dtype = _finish.exact_for(depths.source, gain) if depths.source.kind != "f" and _whole(weights) else real
+    real = _real_dtype(pixels, gain, scale, delta)
+    dtype = _finish.exact_for(pixels.source, gain) if pixels.source.kind != "f" and _whole(weights) else real
     finish = _finish.affine(scale, delta, np.result_type(real, dtype))
-    return dense_plan(depths, window, weights.astype(dtype), finish, standard)
+    return dense_plan(pixels, window, weights.astype(dtype), finish, standard)
 
 
-def _real_dtype(depths: Depths, *factors: float) -> DType:
+def _real_dtype(pixels: Pixels, *factors: float) -> DType:
     """float32, unless the images or the filter's own numbers need more."""
     moderate = all(factor == 0 or 1e-18 < abs(factor) < 1e18 for factor in factors)
-    return _finish.float_for(depths.source, depths.out) if moderate else F64
+    return _finish.float_for(pixels.source, pixels.out) if moderate else F64
 
 
 def _whole(weights: Array) -> bool:
     return bool((weights == np.rint(weights)).all())
-
-
-def _as_taps(weights: Array, dtype: DType, standard: bool) -> Taps:
-    taps = weights.astype(dtype).ravel()
-    return Table(tuple(taps.tolist()), dtype) if standard else taps
 
 
 def _as_kernel(value: Any, name: str) -> Array:
@@ -136,8 +141,10 @@ def _as_kernel(value: Any, name: str) -> Array:
 
 def _frozen(weights: Array) -> tuple[bytes, DType, tuple[int, ...]]:
     """A cache key that a later change to the caller's array cannot touch."""
-    if not weights.size or max(weights.shape) > MAX_SIZE:
-        raise bad_argument("the kernel", weights, f"from 1 to {MAX_SIZE} elements on each side")
+    if not 0 < weights.size <= MAX_TAPS or max(weights.shape) > MAX_SIZE:
+        raise bad_argument(
+            "the kernel", weights, f"from 1 to {MAX_SIZE} elements a side, and {MAX_TAPS} at most"
+        )
     return weights.tobytes(), weights.dtype, weights.shape
 
 
@@ -149,28 +156,34 @@ def _thawed(frozen: tuple[bytes, DType, tuple[int, ...]], name: str) -> Array:
     return weights
 
 
-def _filter_plan(shape: Any, dtype: DType, kernel: Any, ddepth: Any, x: int, y: int, delta: Any, border: Any) -> Plan:
+def _filter_plan(
+    shape: Any, dtype: DType, channels: Any, kernel: Any, ddepth: Any, x: int, y: int, delta: Any, border: Any
+) -> Plan:
     """`shape` is the image's, or None for a kernel too small for an FFT."""
-    depths, weights = depths_of(dtype, ddepth), _thawed(kernel, "kernel")
+    pixels, weights = pixels_of(dtype, channels, ddepth), _thawed(kernel, "kernel")
     window = window_of(weights.shape[1], weights.shape[0], (x, y), as_border(border))
     delta = as_float(delta, "delta", default=0.0)
     if shape is not None:
-        tiling = _tiled.best_tiling(shape, window, _tiled.transform_dtype(depths, np.abs(weights).sum()))
-        if tiling.cost < dense_cost(np.count_nonzero(weights), _real_dtype(depths).itemsize):
-            return _tiled.tiled_plan(depths, window, weights, delta, tiling)
-    return weights_plan(depths, window, weights, 1, delta)
+        tiling = _tiled.best_tiling(shape, window, _tiled.transform_dtype(pixels, np.abs(weights).sum()))
+        if tiling.cost < dense_cost(int(np.count_nonzero(weights)), _real_dtype(pixels).itemsize):
+            return _tiled.tiled_plan(pixels, window, weights, delta, tiling)
+    return weights_plan(pixels, window, weights, 1, delta)
 
 
 _small_plan = remembered(_filter_plan)
-_large_plan = remembered(_filter_plan, count=48)
+_large_plan = remembered(_filter_plan, count=40)
 
 
 @remembered
-def _product_plan(dtype: DType, along: Any, down: Any, ddepth: Any, x: int, y: int, delta: Any, border: Any) -> Plan:
+def _product_plan(
+    dtype: DType, channels: Any, along: Any, down: Any, ddepth: Any, x: int, y: int, delta: Any, border: Any
+) -> Plan:
     row, column = _thawed(along, "kernelX"), _thawed(down, "kernelY")
     for name, weights in (("kernelX", row), ("kernelY", column)):
         if 1 not in weights.shape:
             raise bad_argument(name, weights, "one row or one column")
     window = window_of(row.size, column.size, (x, y), as_border(border))
     delta = as_float(delta, "delta", default=0.0)
-    return terms_plan(depths_of(dtype, ddepth), window, column.reshape(1, -1), row.reshape(1, -1), 1, delta)
+    return terms_plan(
+        pixels_of(dtype, channels, ddepth), window, column.reshape(1, -1), row.reshape(1, -1), 1, delta
+    )

@@ -1,5 +1,6 @@
 """A filter whose arguments are checked and whose kernel is chosen, ready for any number of images."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,6 +21,7 @@ MAX_SIZE = 65535
 REGISTERS = 4  # per vector, so that sums do not wait on each other
 SLACK = REGISTERS * simd.BYTES  # spare elements in a scratch row, for the last vector to run into
 
+_CACHE_LINE = 64
 _STAND_INS = {BOOL: U8, F16: F32}  # for dtypes that kernels cannot compute with
 
 
@@ -46,6 +48,13 @@ def row_at(src: Rows, y: int, window: Window, blank: Span) -> Span:
     return src[source] if source >= 0 else blank
 
 
+@inline
+def fetch_early(row: Span, x: int, count: int) -> None:
+    """Ask for a row that the next pass needs, so that memory is busy during this one."""
+    for offset in range(0, count, simd.lanes(row) * _CACHE_LINE // simd.BYTES):
+        simd.prefetch(row, x + offset)
+
+
 def as_anchor(anchor: Any) -> tuple[int, int]:
     return (-1, -1) if anchor is None else as_pair(anchor, "anchor")
 
@@ -58,32 +67,33 @@ def window_of(width: int, height: int, anchor: Any, border: int) -> Window:
     return Window(width, height, width // 2 if x < 0 else x, height // 2 if y < 0 else y, border)
 
 
-class Depths(NamedTuple):
-    """The dtypes that a kernel reads and writes, and the one that the caller gets."""
+class Pixels(NamedTuple):
+    """The channel count, the dtypes that a kernel reads and writes, and the one that the caller gets."""
 
+    channels: int
     source: DType
     out: DType
     result: DType
 
 
-def depths_of(dtype: DType, ddepth: Any = -1) -> Depths:
-    """A bool image counts as uint8 zeros and ones, and float16 is computed as float32."""
+def pixels_of(dtype: DType, channels: tuple[int, ...], ddepth: Any = -1) -> Pixels:
+    """`channels` is ``shape[2:]``. bool counts as uint8 zeros and ones; float16 is computed as float32."""
     result = as_depth(ddepth, "ddepth", U8 if dtype == BOOL else dtype)
-    return Depths(_STAND_INS.get(dtype, dtype), _STAND_INS.get(result, result), result)
+    return Pixels(math.prod(channels), _STAND_INS.get(dtype, dtype), _STAND_INS.get(result, result), result)
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
     kernel: Compiled  #: takes ``(src, out, first_row, last_row, bands)``
-    depths: Depths
+    pixels: Pixels
     cost: float  #: nanoseconds per element
 
     def apply(self, src: Array, dst: Any) -> Array:
         """Filter an image that `as_image` returned."""
-        source, written, result = self.depths
+        _, source, written, result = self.pixels
         if src.dtype != source:
             src = src.astype(source)
-        out = output(dst, src.shape, written, src)
+        out = output(dst if written is result else None, src.shape, written, src)
         work = src.size * self.cost
         if work < STEP:
             self.kernel(src, out, 0, len(src), band_count(work))

@@ -16,7 +16,7 @@ from fastcv._core.jit import Const, bind, inline, kernel
 from fastcv._core.views import Rows, Span
 from fastcv._simd import Vector
 from fastcv.filters._finish import Finish, write
-from fastcv.filters._plan import REGISTERS, SLACK, Depths, Plan, Window, row_at, unpacked
+from fastcv.filters._plan import REGISTERS, SLACK, Pixels, Plan, Window, row_at, unpacked
 
 
 @inline
@@ -59,15 +59,37 @@ def _running_band(
 
 @kernel
 def _running(
-    dtype: Any, step: Const, rule: Const, constants: Span, extent: Span, src: Rows, out: Rows, first: int, last: int, bands: int
+    dtype: Any,
+    step: Const,
+    rule: Const,
+    constants: Span,
+    extent: Span,
+    src: Rows,
+    out: Rows,
+    first: int,
+    last: int,
+    bands: int,
 ) -> None:
     window, ending = unpacked(extent), simd.load(constants, 0, 3)
     spare = (window.width - 1) * step
     sums = scratch(dtype, src.width + spare + step + 2 * SLACK)
-    job = step, rule, ending, window, src, out, sums, sums, scratch(src.dtype, src.width), scratch(np.intp, spare)
+    job = (
+        step,
+        rule,
+        ending,
+        window,
+        src,
+        out,
+        sums,
+        sums,
+        scratch(src.dtype, src.width),
+        scratch(np.intp, spare),
+    )
     for_bands(_running_band, job, (first, last), bands)
 
 
-def running_sums_plan(depths: Depths, window: Window, channels: int, dtype: DType, finish: Finish) -> Plan:
+def running_sums_plan(pixels: Pixels, window: Window, dtype: DType, finish: Finish) -> Plan:
     """`dtype` must hold one window's sum."""
-    return Plan(bind(_running, dtype, channels, *finish, np.array(window)), depths, 0.04 * dtype.itemsize)
+    return Plan(
+        bind(_running, dtype, pixels.channels, *finish, np.array(window)), pixels, 0.04 * dtype.itemsize
+    )

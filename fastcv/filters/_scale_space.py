@@ -13,7 +13,7 @@ from fastcv._core.errors import bad_argument, native
 from fastcv._core.images import F64, Array, DType, as_image
 from fastcv.filters._finish import float_for
 from fastcv.filters._linear import terms_plan
-from fastcv.filters._plan import MAX_SIZE, Plan, depths_of, remembered, window_of
+from fastcv.filters._plan import MAX_SIZE, Plan, pixels_of, remembered, window_of
 from fastcv.filters._taps import gaussian_taps
 
 MAX_ORDER = 4
@@ -57,12 +57,17 @@ def gaussian_derivative(
     """
     src = as_image(image, "image")
     orders = ((as_int(dx, "dx", 0, MAX_ORDER), as_int(dy, "dy", 0, MAX_ORDER)),)
-    return _plan(src.dtype, sigma, orders, normalize, border).apply(src, dst)
+    return _plan(src.dtype, src.shape[2:], sigma, orders, normalize, border).apply(src, dst)
 
 
 @native
 def laplacian_of_gaussian(
-    image: ArrayLike, sigma: float, *, normalize: bool = False, border: int = BORDER_DEFAULT, dst: Array | None = None
+    image: ArrayLike,
+    sigma: float,
+    *,
+    normalize: bool = False,
+    border: int = BORDER_DEFAULT,
+    dst: Array | None = None,
 ) -> Array:
     """Return the sum of the second derivatives in x and y of the image smoothed by a Gaussian.
 
@@ -70,20 +75,26 @@ def laplacian_of_gaussian(
     ``sigma = r / sqrt(2)``. The parameters and the result are those of `gaussian_derivative`.
     """
     src = as_image(image, "image")
-    return _plan(src.dtype, sigma, ((2, 0), (0, 2)), normalize, border).apply(src, dst)
+    return _plan(src.dtype, src.shape[2:], sigma, ((2, 0), (0, 2)), normalize, border).apply(src, dst)
 
 
 @remembered
-def _plan(dtype: DType, sigma: Any, orders: tuple[tuple[int, int], ...], normalize: Any, border: Any) -> Plan:
+def _plan(
+    dtype: DType, channels: Any, sigma: Any, orders: tuple[tuple[int, int], ...], normalize: Any, border: Any
+) -> Plan:
     """Plan the sum of the derivatives with these (dx, dy) orders."""
     sigma, highest = as_positive(sigma, "sigma"), max(map(max, orders))
     if 8 * sigma + 2 > MAX_SIZE:
         raise bad_argument("sigma", sigma, f"small enough for a kernel of at most {MAX_SIZE} taps")
     size = 2 * max(round(4 * sigma), (highest + 1) // 2) + 1
-    rows, columns = (np.stack([_derivative_taps(size, sigma, each) for each in axis]) for axis in zip(*orders, strict=True))
+    rows, columns = (
+        np.stack([_derivative_taps(size, sigma, each) for each in axis]) for axis in zip(*orders, strict=True)
+    )
     scale = sigma ** sum(orders[0]) if as_flag(normalize, "normalize") else 1
-    depths = depths_of(dtype, CV_64F if float_for(dtype) == F64 else CV_32F)
-    return terms_plan(depths, window_of(size, size, None, as_border(border, "border")), columns, rows, scale, 0)
+    pixels = pixels_of(dtype, channels, CV_64F if float_for(dtype) == F64 else CV_32F)
+    return terms_plan(
+        pixels, window_of(size, size, None, as_border(border, "border")), columns, rows, scale, 0
+    )
 
 
 def _derivative_taps(size: int, sigma: float, order: int) -> Array:
@@ -94,6 +105,6 @@ def _derivative_taps(size: int, sigma: float, order: int) -> Array:
     weights, x = gaussian_taps(size, max(sigma, _SHARPEST * max(order - 1, 1))), np.arange(size) - size // 2
     lower, polynomial, lower_norm = np.zeros(size), np.ones(size), 1.0
     for _ in range(order):
-        norm = weights @ polynomial**2
+        norm = float(weights @ polynomial**2)
         lower, polynomial, lower_norm = polynomial, x * polynomial - norm / lower_norm * lower, norm
     return np.asarray(weights * polynomial * math.factorial(order) / (weights @ polynomial**2))

@@ -4,35 +4,38 @@ Columns go first, straight from the image, so a band needs no warm-up and its on
 rows per term. They are summed for two output rows at once, which halves the loads and conversions.
 """
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
 from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch, scratch_rows, scratch_spans
 from fastcv._core.borders import fill_margins, margin_sources
 from fastcv._core.images import Array
-from fastcv._core.jit import Compiled, Const, bind, inline, kernel, unrolled
-from fastcv._core.tables import Table
+from fastcv._core.jit import Compiled, Const, bind, inline, kernel
+from fastcv._core.tables import table_of
 from fastcv._core.views import Rows, Span
 from fastcv._simd import Vector
+from fastcv.filters import _stencil
 from fastcv.filters._finish import Finish, write
-from fastcv.filters._plan import REGISTERS, SLACK, Depths, Plan, Window, row_at, unpacked
-
-#: Weights, term after term, in the dtype that they are summed in. A `Table` suits a small, standard filter.
-Taps: TypeAlias = Array | Table
+from fastcv.filters._plan import REGISTERS, SLACK, Pixels, Plan, Window, fetch_early, row_at, unpacked
 
 
-@unrolled
+@inline
 def add_down(
-    upper: Vector, lower: Vector, rows: Span, taps: Any, first: int, count: int, x: int, lanes: Const, load: Const
+    upper: Vector,
+    lower: Vector,
+    rows: Span,
+    taps: Span,
+    first: int,
+    count: int,
+    x: int,
+    lanes: Const,
+    load: Const,
 ) -> tuple[Vector, Vector]:
     """Add ``taps[first : first + count]`` times `rows` to `upper`, and times the next rows to `lower`."""
     above = simd.cast(load(rows[0], x, lanes), taps)
     for j in range(count):
         below, tap = simd.cast(load(rows[j + 1], x, lanes), taps), taps[first + j]
-        if tap != 0:
-            upper, lower = simd.fma(above, tap, upper), simd.fma(below, tap, lower)
+        upper, lower = simd.fma(above, tap, upper), simd.fma(below, tap, lower)
         above = below
     return upper, lower
 
@@ -47,32 +50,38 @@ def _partial(row: Span, x: int, lanes: Const) -> Vector:
     return simd.load_first(row, x, lanes)
 
 
-@unrolled
+@inline
 def _sum_columns(
-    rows: Span, taps: Any, terms: Const, bias: Const, sums: Rows, margin: int, x: int, lanes: Const, load: Const
+    rows: Span,
+    taps: Span,
+    terms: Const,
+    bias: Const,
+    sums: Rows,
+    margin: int,
+    x: int,
+    lanes: Const,
+    load: Const,
 ) -> None:
-    height, start = len(taps) // terms, simd.splat(bias, taps, lanes)
+    height, start = len(rows) - 1, simd.splat(bias, taps, lanes)
     for term in range(terms):
         upper, lower = add_down(start, start, rows, taps, term * height, height, x, lanes, load)
         simd.store(sums[term], margin + x, simd.cast(upper, sums))
         simd.store(sums[terms + term], margin + x, simd.cast(lower, sums))
 
 
-@unrolled
-def _sum_across(sums: Rows, taps: Any, terms: Const, step: int, x: int, lanes: Const) -> Vector:
+@inline
+def _sum_across(sums: Rows, taps: Span, terms: Const, step: int, x: int, lanes: Const) -> Vector:
     width, total = len(taps) // terms, simd.splat(0, taps, lanes)
     for term in range(terms):
         for j in range(width):
-            tap = taps[term * width + j]
-            if tap != 0:
-                total = simd.fma(simd.load(sums[term], x + j * step, lanes), tap, total)
+            total = simd.fma(simd.load(sums[term], x + j * step, lanes), taps[term * width + j], total)
     return total
 
 
 @inline
 def _separable_band(
-    column_taps: Any,
-    row_taps: Any,
+    column_taps: Span,
+    row_taps: Span,
     terms: Const,
     bias: Const,
     across: Const,
@@ -94,7 +103,7 @@ def _separable_band(
     margin = (before + narrow - 1) // narrow * narrow  # so that column sums are stored aligned
     margin_sources(margins, size // step, step, window.left, window.border)
     for y in range(start, stop, 2):
-        for j in range(len(column_taps) // terms + 1):
+        for j in range(len(rows)):
             rows[j] = row_at(src, y + j, window, blank)
         for x in range(0, size - wide + 1, wide):
             _sum_columns(rows, column_taps, terms, bias, sums, margin, x, wide, whole)
@@ -103,15 +112,17 @@ def _separable_band(
         for i in range(2 * terms):
             fill_margins(sums[i][margin - before :], before, size, margins, bias)
         for i in range(min(2, stop - y)):
+            coming = row_at(src, y + i + window.height + 1, window, blank)
             for x in range(0, size, lanes):
+                fetch_early(coming, x, lanes)
                 total = across(sums[i * terms :], row_taps, terms, step, margin - before + x, lanes)
                 write(out[y + i], x, total, rule, constants)
 
 
 @kernel
 def _separable(
-    column_taps: Any,
-    row_taps: Any,
+    column_taps: Span,
+    row_taps: Span,
     terms: Const,
     bias: Const,
     across: Const,
@@ -127,22 +138,47 @@ def _separable(
     window, ending = unpacked(extent), simd.load(constants, 0, 3)
     spare = (window.width - 1) * src.channels
     rows, blank = scratch_spans(src.dtype, window.height + 1), scratch(src.dtype, src.width)
-    sums, margins = scratch_rows(row_taps.dtype, 2 * terms, src.width + spare + 2 * SLACK), scratch(np.intp, spare)
-    job = column_taps, row_taps, terms, bias, across, rule, ending, window, src, out, rows, blank, sums, margins
+    sums, margins = (
+        scratch_rows(row_taps.dtype, 2 * terms, src.width + spare + 2 * SLACK),
+        scratch(np.intp, spare),
+    )
+    job = (
+        column_taps,
+        row_taps,
+        terms,
+        bias,
+        across,
+        rule,
+        ending,
+        window,
+        src,
+        out,
+        rows,
+        blank,
+        sums,
+        margins,
+    )
     for_bands(_separable_band, job, (first, last), bands)
 
 
 def separable_plan(
-    depths: Depths,
-    window: Window,
-    column_taps: Taps,
-    row_taps: Taps,
-    finish: Finish,
-    across: Compiled = _sum_across,
-    bias: int = 0,
+    pixels: Pixels, window: Window, columns: Array, rows: Array, finish: Finish, standard: bool = False
+) -> Plan:
+    """Plan the sum over n of ``outer(columns[n], rows[n])``; each pass sums in its taps' dtype.
+
+    A `standard` filter is one of the few that many programs use, so is worth compiling with its taps.
+    """
+    if _stencil.suits(pixels, window, rows.dtype) and columns.dtype == rows.dtype:
+        taps = table_of(columns, standard), table_of(rows, standard)
+        return _stencil.stencil_plan(pixels, window, *taps, finish)
+    return two_pass_plan(pixels, window, columns, rows, finish, _sum_across, 0)
+
+
+def two_pass_plan(
+    pixels: Pixels, window: Window, columns: Array, rows: Array, finish: Finish, across: Compiled, bias: int
 ) -> Plan:
     """A filter may bring its own way to sum `across`, and a `bias` that column sums start from."""
-    terms = len(column_taps) // window.height
-    call = bind(_separable, column_taps, row_taps, terms, bias, across, *finish, np.array(window))
-    summed = terms * (window.height * column_taps.dtype.itemsize + window.width * row_taps.dtype.itemsize)
-    return Plan(call, depths, 0.004 * (summed + 2 * depths.out.itemsize))
+    terms = columns.size // window.height
+    call = bind(_separable, columns.ravel(), rows.ravel(), terms, bias, across, *finish, np.array(window))
+    summed = columns.nbytes + terms * window.width * rows.itemsize + 4 * pixels.out.itemsize
+    return Plan(call, pixels, 0.4 * summed / simd.BYTES)

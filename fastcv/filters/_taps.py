@@ -27,6 +27,7 @@ def getGaussianKernel(ksize: int, sigma: float, ktype: int = CV_64F) -> Array:
     """Return a (ksize, 1) Gaussian that sums to one, as ``CV_32F`` or ``CV_64F``.
 
     A `sigma` of zero or less is derived from the size: ``0.15 * ksize + 0.35``, or a fixed table up to 9.
+    As in OpenCV, both middle taps of an even size take the Gaussian's peak value.
     """
     weights = gaussian_taps(as_int(ksize, "ksize", 1, MAX_SIZE), as_float(sigma, "sigma", default=0.0))
     return weights.astype(_as_ktype(ktype, CV_64F))[:, np.newaxis]
@@ -55,8 +56,9 @@ def gaussian_taps(size: int, sigma: float) -> Array:
     if sigma <= 0 and size in _SMALL_GAUSSIANS:
         return np.array(_SMALL_GAUSSIANS[size]) / 256
     squares = (np.arange(size) - (size - 1) / 2) ** 2
+    squares[squares < 1] = 0
     sigma = np.clip(sigma, 1e-100, 1e100) if sigma > 0 else 0.15 * size + 0.35
-    weights = np.exp((squares.min() - squares) / (2 * sigma**2))
+    weights = np.exp(-squares / (2 * sigma**2))
     return np.asarray(weights / weights.sum())
 
 

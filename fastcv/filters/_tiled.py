@@ -7,7 +7,7 @@ drown its neighbours is summed directly instead.
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,17 +18,17 @@ from fastcv._core.images import F32, F64, Array, DType
 from fastcv._core.jit import bind, inline, kernel
 from fastcv._core.views import Rows, Span
 from fastcv.filters import _fourier
-from fastcv.filters._plan import REGISTERS, SLACK, Depths, Plan, Window, row_at, unpacked
+from fastcv.filters._plan import REGISTERS, Pixels, Plan, Window, row_at, unpacked
 
 _SMALLEST_TILE = 32
-_CACHED_BYTES = 700_000  # a tile and its spectrum beyond this no longer fit a core's own cache
+_CACHED_BYTES = 2**19  # per plane; larger tiles no longer fit a core's own cache
 _OUTLIER = 2.0**24  # times both 1 and the tile's smallest non-zero magnitude
 _NOISE = 16  # machine epsilons, times the largest possible sum: anything smaller is a rounded zero
 
 
 class Filter(NamedTuple):
-    weights: Rows
-    spectrum: Rows
+    weights: Rows | Any
+    spectrum: Rows | Any
     down: _fourier.Axis
     along: _fourier.Axis
     noise: float
@@ -36,7 +36,9 @@ class Filter(NamedTuple):
 
 
 @inline
-def _read_tile(src: Rows, window: Window, top: int, left: int, channel: int, blank: Span, tile: Rows, width: int) -> None:
+def _read_tile(
+    src: Rows, window: Window, top: int, left: int, channel: int, blank: Span, tile: Rows, width: int
+) -> None:
     step, size, shift = src.channels, src.width // src.channels, left - window.left
     begin = min(max(-shift, 0), width)
     end = max(min(size - shift, width), begin)
@@ -84,7 +86,9 @@ def _correlate_directly(tile: Rows, weights: Rows, width: int) -> None:
 
 
 @inline
-def _write_tile(tile: Rows, noise: float, delta: float, line: Span, out: Rows, left: int, channel: int) -> None:
+def _write_tile(
+    tile: Rows, noise: float, delta: float, line: Span, out: Rows, left: int, channel: int
+) -> None:
     lanes, step = simd.lanes(tile, 2), out.channels
     count = min(len(line), out.width // step - left)
     for y in range(min(len(tile), len(out))):
@@ -100,7 +104,17 @@ def _write_tile(tile: Rows, noise: float, delta: float, line: Span, out: Rows, l
 
 @inline
 def _tiles_band(
-    taps: Filter, window: Window, src: Rows, out: Rows, tiles: Rows, strip: Rows, line: Span, blank: Span, pairs: int, start: int, stop: int
+    taps: Filter,
+    window: Window,
+    src: Rows,
+    out: Rows,
+    tiles: Rows,
+    strip: Rows,
+    line: Span,
+    blank: Span,
+    pairs: int,
+    start: int,
+    stop: int,
 ) -> None:
     height, width, step = taps.down.orders.width, taps.along.orders.width, src.channels
     rows, columns = height - window.height + 1, len(line)
@@ -118,7 +132,15 @@ def _tiles_band(
             tile = tiles[(plane - first) * height :][:height]
             if peak != peak:
                 _correlate_directly(tile, taps.weights, width)
-            _write_tile(tile[:rows], peak * taps.noise, taps.delta, line, out[top:], plane // step * columns, plane % step)
+            _write_tile(
+                tile[:rows],
+                peak * taps.noise,
+                taps.delta,
+                line,
+                out[top:],
+                plane // step * columns,
+                plane % step,
+            )
 
 
 @kernel
@@ -145,10 +167,10 @@ class Tiling(NamedTuple):
     dtype: DType
 
 
-def transform_dtype(depths: Depths, gain: float) -> DType:
+def transform_dtype(pixels: Pixels, gain: float) -> DType:
     """float32 serves when its error is a few thousandths of an integer output's step."""
-    integers = depths.source.kind != "f" and depths.out.kind != "f"
-    return F32 if integers and gain * 2 ** (8 * depths.source.itemsize) <= 2**13 else F64
+    integers = pixels.source.kind != "f" and pixels.out.kind != "f"
+    return F32 if integers and gain * 2 ** (8 * pixels.source.itemsize) <= 2**13 else F64
 
 
 @lru_cache(maxsize=256)
@@ -161,21 +183,16 @@ def best_tiling(shape: tuple[int, ...], window: Window, dtype: DType) -> Tiling:
     def tiling(height: int, down: int, width: int, along: int) -> Tiling:
         size = height * width * dtype.itemsize
         transforms = down * ((along * math.prod(shape[2:]) + 1) // 2) + 1  # and one for the kernel's spectrum
-        each = size * math.log2(height * width) / simd.BYTES * (1 if 4 * size <= _CACHED_BYTES else 1.4)
+        each = size * math.log2(height * width) / simd.BYTES * (1.6 if size <= _CACHED_BYTES else 2.5)
         return Tiling(transforms * each / math.prod(shape), height, width, dtype)
 
     options = (tiling(*y, *x) for y in sides(shape[0], window.height) for x in sides(shape[1], window.width))
     return min(options)
 
 
-def tiled_plan(depths: Depths, window: Window, weights: Array, delta: float, tiling: Tiling) -> Plan:
+def tiled_plan(pixels: Pixels, window: Window, weights: Array, delta: float, tiling: Tiling) -> Plan:
     cost, height, width, dtype = tiling
-    taps = Filter(
-        weights.astype(dtype),  # type: ignore[arg-type]
-        _fourier.spectrum_of(weights, height, width, dtype),  # type: ignore[arg-type]
-        _fourier.axis(height, dtype),
-        _fourier.axis(width, dtype),
-        float(_NOISE * np.finfo(dtype).eps * np.abs(weights).sum()),
-        delta,
-    )
-    return Plan(bind(_tiles, taps, np.array(window)), depths, cost)
+    weights, axes = weights.astype(dtype), (_fourier.axis(height, dtype), _fourier.axis(width, dtype))
+    noise = _NOISE * float(np.finfo(dtype).eps) * float(np.abs(weights).sum())
+    taps = Filter(weights, _fourier.spectrum_of(weights, *axes), *axes, noise, delta)
+    return Plan(bind(_tiles, taps, np.array(window)), pixels, cost)

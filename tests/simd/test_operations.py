@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcv import _simd as simd
 from fastcv._core.jit import Const, inline, kernel
-from fastcv._core.views import Span
+from fastcv._core.views import Rows, Span
 from tests.support import noise
 
 LANES = 64
@@ -123,8 +123,18 @@ def conversions(source: Span, out: Span):
 @pytest.mark.parametrize(
     ("source", "target"),
     [
-        pair.split()
-        for pair in ["u1 i2", "i1 u2", "i2 u1", "u2 i2", "i4 u1", "i4 i2", "u4 i4", "i4 u4", "u1 f4", "i4 f8", "f8 f4", "f4 f8"]
+        ("u1", "i2"),
+        ("i1", "u2"),
+        ("i2", "u1"),
+        ("u2", "i2"),
+        ("i4", "u1"),
+        ("i4", "i2"),
+        ("u4", "i4"),
+        ("i4", "u4"),
+        ("u1", "f4"),
+        ("i4", "f8"),
+        ("f8", "f4"),
+        ("f4", "f8"),
     ],
 )
 def test_casts_wrap_and_saturation_clips(source, target):
@@ -173,6 +183,7 @@ def shuffles(first: Span, second: Span, out: Span):
     put(out, 7, simd.tile(simd.load(first, 0, 3), LANES))
     put(out, 8, simd.splat(a[5], a, LANES))
     put(out, 9, simd.gather(second, 63 - simd.iota(np.int32, LANES)))
+    put(out, 10, simd.slides(a, b, 3, 2)[2])
     simd.prefetch(first, 10**6)
 
 
@@ -181,8 +192,8 @@ def test_shuffles(dtype):
     a, b = operands(dtype)
     both = np.concatenate([a, b])
     values = [np.roll(a, 32), a.reshape(2, -1).T.ravel(), both[1::2], a[::-1], both[3:67], both[63:127]]
-    values += [np.full(LANES, a[-1]), np.resize(a[:3], LANES), np.full(LANES, a[5]), b[::-1]]
-    assert_array_equal(rows_of(shuffles, dtype, a, b, count=10), values)
+    values += [np.full(LANES, a[-1]), np.resize(a[:3], LANES), np.full(LANES, a[5]), b[::-1], both[4:68]]
+    assert_array_equal(rows_of(shuffles, dtype, a, b, count=11), values)
 
 
 @kernel
@@ -269,3 +280,30 @@ def test_store_compressed_and_lane_count(dtype):
     end, lanes = compress(source, out)
     assert_array_equal(out[:end], source[source > 20])
     assert lanes == simd.BYTES // source.itemsize
+
+
+@kernel
+def rearrange(source: Span, indices: Span, count: Const, out: Span):
+    simd.store(out, 0, simd.permute(simd.load(source, 0, count), simd.load(indices, 0, count)))
+
+
+@pytest.mark.parametrize("registers", [1, 2])  # one instruction, and the generic twin
+@pytest.mark.parametrize("dtype", ["u2", "f4", "f8"])
+def test_permute(dtype, registers):
+    size = np.dtype(dtype).itemsize
+    count = registers * simd.BYTES // size
+    source, indices, out = noise(count, dtype), noise(count, f"i{size}", 1), np.zeros(count, dtype)
+    rearrange(source, indices, count, out)
+    assert_array_equal(out, source[indices % count])
+
+
+@kernel
+def turn(source: Rows, target: Rows, size: Const):
+    simd.transpose(source, 3, target, 1, size)
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("f4", 16), ("f8", 2), ("u1", 8)])
+def test_transpose(dtype, size):
+    source, target = noise((size, 20), dtype), np.zeros((size, size + 2), dtype)
+    turn(source, target, size)
+    assert_array_equal(target, np.pad(source[:, 3 : 3 + size].T, [(0, 0), (1, 1)]))

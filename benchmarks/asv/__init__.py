@@ -1,0 +1,1 @@
+"""asv's benchmarks: fastcv alone, from commit to commit."""
