@@ -49,7 +49,7 @@ def all_votes(image: Array, grid: Grid, weighted: bool) -> Array:
 def strongest_lines(image: Array, grid: Grid, weighted: bool, threshold: int, columns: int) -> Array:
     """Return rows of rho, theta and, as a third column, votes for the accumulator's peaks, largest first."""
     election = _election(image, grid, weighted)
-    supported = len(election.points[0]) // (threshold // (255 if weighted else 1) + 1)
+    supported = election.turnout // (threshold // (255 if weighted else 1) + 1)
     room = min(supported, int(math.hypot(grid.height, grid.width) / grid.rho) // 2 + 2)
     peaks = np.empty(grid.angles * room, I64)
     peaks = peaks[: _hold(election, grid, weighted, _NO_VOTES, threshold, peaks) if room else 0]
@@ -67,9 +67,10 @@ def _tables(grid: Grid, weighted: bool) -> tuple[int, int, Array]:
 def _election(image: Array, grid: Grid, weighted: bool) -> Election:
     reach, strip_height, table = _tables(grid, weighted)
     points, starts = find_voters(image, strip_height)
-    if points.shape[1] * 255 > INT_MAX:
-        _check_counters(image, grid, weighted, points.shape[1])
-    return Election(points, starts, strip_height, reach, table, image)
+    turnout = points.shape[1]
+    if turnout * 255 > INT_MAX:
+        _check_counters(image, grid, weighted, turnout)
+    return Election(turnout, points, starts, strip_height, reach, table, image)
 
 
 def _check_counters(image: Array, grid: Grid, weighted: bool, points: int) -> None:
@@ -85,7 +86,7 @@ def _voting_kernel(weighted: bool) -> Compiled:
 
 def _hold(election: Election, grid: Grid, weighted: bool, votes: Array, threshold: int, peaks: Array) -> int:
     """Fill `votes`, or the start of `peaks`, and return the number of peaks."""
-    per_angle = len(election.points[0]) * _PER_VOTE + grid.bins * _PER_CELL
+    per_angle = election.turnout * _PER_VOTE + grid.bins * _PER_CELL
     counts, found = np.zeros(grid.angles, I64), 0
     for start, stop in steps(-(-grid.angles // BLOCK), per_angle * grid.angles):
         first, last = start * BLOCK, min(stop * BLOCK, grid.angles)

@@ -1,12 +1,13 @@
 """Canny's edge detector: `_ridges` finds the candidates, and `_hysteresis` links them."""
 
+import math
 from functools import cache
 from typing import Any, overload
 
 import numpy as np
 
 from fastcv._core.bands import for_bands, scratch_rows
-from fastcv._core.checks import as_flag, as_float, as_int
+from fastcv._core.checks import INT_MAX, as_flag, as_float, as_int
 from fastcv._core.errors import bad_argument, describe, failure, native
 from fastcv._core.images import I16, U8, U16, U32, Array, as_image, deliver, output
 from fastcv._core.jit import Compiled, Const, bind, inline, kernel
@@ -18,7 +19,7 @@ from fastcv.edges._ridges import Gradients, mark_ridges
 
 _BYTES, _SHORTS = (U8,), (I16,)
 _APERTURE_7_SCALE = 16
-_LARGEST_L1, _LARGEST_L2 = 65535, 32767  # thresholds are clipped to these; the second is OpenCV's
+_STRONGEST = 65535  # no gradient exceeds this, in either norm
 
 _STAGGER = 160  # keeps the rows of common widths from lying whole pages apart, where they share cache sets
 _PER_VALUE = 0.3  # nanoseconds on one thread
@@ -123,11 +124,10 @@ def _detect(
 
 
 def _as_threshold(value: Any, name: str) -> float:
-    if (type(value) is int and -(2**63) < value < 2**63) or (
-        isinstance(value, float | np.floating) and value == value
-    ):
-        return float(value)  # infinity has a plain meaning here
-    return as_float(value, name)
+    if type(value) is int and abs(value) <= INT_MAX:
+        return float(value)
+    infinite = isinstance(value, float | np.floating) and math.isinf(value)
+    return float(value) if infinite else as_float(value, name)
 
 
 @cache
@@ -136,10 +136,14 @@ def _detector(radius: int, l2: bool) -> Compiled:
 
 
 @inline
-def _level(threshold: float, radius: int, l2: bool) -> int:
-    """Return the integer that the norm of a gradient must exceed."""
-    level = max(threshold, 0) / (_APERTURE_7_SCALE if radius == 3 else 1)
-    return int(min(level, _LARGEST_L2) ** 2 if l2 else min(level, _LARGEST_L1))
+def _level(threshold: float, radius: int, l2: bool, image: Rows) -> int:
+    """Return the integer that the strength of a gradient must exceed."""
+    level = min(max(threshold, 0) / (_APERTURE_7_SCALE if radius == 3 else 1), _STRONGEST)
+    if image.channels == 1 and radius < 3 and min(image.height, image.width) > 3:
+        # Here OpenCV on one thread calls Intel's IPP, which takes its thresholds as float32.
+        rounded = np.float32(level)
+        return int(rounded * rounded if l2 else rounded)
+    return int(level * level if l2 else level)
 
 
 @inline
@@ -176,7 +180,8 @@ def _canny(
     out: Rows,
     bands: int,
 ) -> None:
-    levels, bitmaps = (_level(threshold1, radius, l2), _level(threshold2, radius, l2)), as_bitmaps(words)
+    levels = _level(threshold1, radius, l2, first), _level(threshold2, radius, l2, first)
+    bitmaps = as_bitmaps(words)
     size = out.width + 2 * MARGIN + WORD + _STAGGER
     planes = scratch_rows(np.uint8, (2 * radius + 1) * first.channels, size)
     shorts, strengths = scratch_rows(np.int16, 6, size), scratch_rows(strength, 3, size)

@@ -95,6 +95,11 @@ def _paint(row: Span, word: int, bits: int) -> None:
 
 
 @inline
+def _spread(bits: int) -> int:
+    return bits | bits << 1 | bits >> 1 & ~_RIGHTMOST
+
+
+@inline
 def _offer(bitmaps: Bitmaps, at: int, pixels: int, top: int) -> int:
     """Make edges of the candidates among these pixels of a word, and return the stack's new top."""
     edges, links = bitmaps.edges.flat, bitmaps.links.flat
@@ -124,11 +129,14 @@ def _follow(bitmaps: Bitmaps, out: Rows, first: int, last: int, start: int, stop
     while top != _BOTTOM:
         at, y = top, top // pitch
         top, links.flat[at] = links.flat[at], 0
-        bits = edges.flat[at]
+        bits, before = edges.flat[at], 0
+        while bits != before:
+            bits, before = _spread(bits) & candidates.flat[at], bits
+        edges.flat[at] = bits
         _paint(out[y], at - y * pitch - GUARD, bits)
         for row in range(max(y - 1, start), min(y + 2, stop)):
             word = at + (row - y) * pitch
-            top = _offer(bitmaps, word, bits | bits << 1 | bits >> 1 & ~_RIGHTMOST, top)
+            top = _offer(bitmaps, word, _spread(bits), top)
             top = _offer(bitmaps, word - 1, bits << 63, top)
             top = _offer(bitmaps, word + 1, bits >> 63 & _LEFTMOST, top)
 

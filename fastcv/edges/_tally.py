@@ -30,6 +30,7 @@ _ROUNDING = 2.0**-20  # bounds float32's error in a position, as a share of the 
 class Election(NamedTuple):
     """Who votes, and on what."""
 
+    turnout: int  #: the number of points
     points: Rows | Array  #: these three are `find_voters`'s
     starts: Span | Array
     strip_height: int
@@ -92,7 +93,7 @@ def tally(
     election: Election, first: int, count: int, votes: Span, origins: Span, queues: Queues, window: Const
 ) -> None:
     """Add the votes for `count` angles from `first` on. `origins` says where each has rho = 0 in `votes`."""
-    points, starts, strip_height, reach, normals, weights = election
+    _, points, starts, strip_height, reach, normals, weights = election
     xs, ys = points[0], points[1]
     cosines, sines = simd.load(normals[0], first, BLOCK), simd.load(normals[1], first, BLOCK)
     origin = simd.load(origins, 0, BLOCK)

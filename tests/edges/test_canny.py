@@ -80,7 +80,7 @@ def test_extreme_derivatives_do_not_overflow(l2):
     levels = np.int16([-32768, -30000, -3000, 0, 3000, 30000, 32767])
     dx, dy = np.random.default_rng(0).choice(levels, (2, 40, 90))
     dy[dx == -32768] = 3000
-    assert_array_equal(fastcv.Canny(dx, dy, 100, 31000, None, l2), by_definition(dx, dy, 100, 31000, l2))
+    assert_array_equal(fastcv.Canny(dx, dy, 100, 43000, None, l2), by_definition(dx, dy, 100, 43000, l2))
 
 
 @pytest.mark.parametrize("transposed", [False, True])
@@ -98,6 +98,18 @@ def test_follows_a_winding_edge_across_words_and_bands(many_bands, transposed, s
     expected = by_definition(dx, dy, 5, 50, False)
     assert np.count_nonzero(expected) > 0.95 * snake.sum()
     assert_array_equal(fastcv.Canny(dx, dy, 5, 50), expected)
+
+
+@pytest.mark.parametrize("l2", [False, True])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(("aperture", "gain"), [(3, 4), (5, 48), (7, 640)])
+@pytest.mark.parametrize("height", [3, 4])
+def test_thresholds_round_as_in_opencv(aperture, gain, height, channels, l2):
+    step = np.zeros((height, 8, channels), np.uint8)
+    step[:, 4:] = 201
+    for error in (-1e-7, -2e-8, -1e-15, 0, 1e-15):
+        settings = 0, 201 * gain * (1 + error), None, aperture, l2
+        assert_array_equal(fastcv.Canny(step, *settings), cv2.Canny(step, *settings))
 
 
 def test_keywords():
