@@ -41,6 +41,8 @@ def __getattr__(name: str) -> object:
         value = _import_module(f"fastcv.{name}")
     elif name == "error":
         value = _errors.error_class()
+    elif name == "__all__":
+        value = [each for each in __dir__() if not each.startswith("_")]
     else:
         value = _forwarding.opencv_attribute(name)
     globals()[name] = value

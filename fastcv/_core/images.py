@@ -9,9 +9,11 @@ through uncopied. A wrapper reads::
     return deliver(out, dst)
 """
 
+import math
 import sys
 import warnings
 from collections.abc import Collection
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,6 +28,9 @@ DType: TypeAlias = np.dtype[Any]
 BOOL, U8, I8, U16, I16, U32, I32, U64, I64, F16, F32, F64 = map(
     np.dtype, ("?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8")
 )
+
+#: What to compute with in place of the dtypes that vectors lack.
+STAND_INS = {BOOL: U8, F16: F32}
 
 _DEPTHS = {
     _constants.CV_8U: U8,
@@ -52,6 +57,12 @@ def as_depth(depth: Any, name: str, default: DType) -> DType:
     if depth & _DEPTH_BITS not in _DEPTHS:
         raise bad_argument(name, depth, "-1 or a depth such as CV_8U or CV_32F")
     return _DEPTHS[depth & _DEPTH_BITS]
+
+
+@cache
+def largest_magnitude(dtype: DType) -> float:
+    """Return the largest absolute value of an integer dtype, or infinity for floats."""
+    return math.inf if dtype.kind == "f" else max(np.iinfo(dtype).max, -np.iinfo(dtype).min)
 
 
 def as_array(value: Any, name: str) -> Array:

@@ -9,7 +9,7 @@ from fastcv._constants import BORDER_DEFAULT
 from fastcv._core.borders import as_border
 from fastcv._core.checks import as_flag, as_pair
 from fastcv._core.errors import native
-from fastcv._core.images import F64, I16, I32, I64, U16, Array, DType, as_image
+from fastcv._core.images import F64, I16, I32, I64, U16, Array, DType, as_image, largest_magnitude
 from fastcv.filters import _finish, _stencil
 from fastcv.filters._block_sums import block_sums_plan
 from fastcv.filters._plan import MAX_SIZE, Pixels, Plan, Window, as_anchor, pixels_of, remembered, window_of
@@ -76,7 +76,7 @@ def _integer_sums(source: DType, window: Window) -> tuple[DType, int] | None:
     limits, area = np.iinfo(source), window.width * window.height
     for dtype in (U16, I16, I32, I64):
         if np.iinfo(dtype).min <= limits.min * area and limits.max * area <= np.iinfo(dtype).max:
-            return dtype, max(limits.max, -limits.min) * area
+            return dtype, int(largest_magnitude(source)) * area
     return None
 
 

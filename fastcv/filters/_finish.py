@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastcv import _simd as simd
-from fastcv._core.images import F32, F64, I16, I32, U16, Array, DType
+from fastcv._core.images import F32, F64, I16, I32, U16, Array, DType, largest_magnitude
 from fastcv._core.jit import Compiled, Const, inline
 from fastcv._core.views import Span
 from fastcv._simd import Vector
@@ -94,5 +94,5 @@ def float_for(*dtypes: DType) -> DType:
 
 def exact_for(source: DType, gain: float) -> DType:
     """Return the narrowest dtype in which integer taps whose magnitudes add up to `gain` sum exactly."""
-    largest = gain * max(np.iinfo(source).max, -np.iinfo(source).min)
+    largest = gain * largest_magnitude(source)
     return I16 if largest < 2**15 else F32 if largest <= 2**24 else I32 if largest < 2**31 else F64

@@ -1,6 +1,5 @@
 """Integral images, or summed-area tables: four look-ups in one give the sum over any rectangle."""
 
-import math
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -10,17 +9,16 @@ from fastcv import _simd as simd
 from fastcv._core.checks import INT_MAX, as_int
 from fastcv._core.errors import bad_argument, failure, native
 from fastcv._core.images import (
-    BOOL,
-    F16,
-    F32,
     F64,
     I32,
+    STAND_INS,
     U8,
     Array,
     DType,
     as_depth,
     as_image,
     deliver,
+    largest_magnitude,
     output,
 )
 from fastcv._core.jit import Compiled, bind
@@ -29,7 +27,6 @@ from fastcv.filters._integral_tilted import fill_tilted
 from fastcv.filters._integral_upright import fill_upright
 
 _MOST_CHANNELS = 128  # as in OpenCV
-_STAND_INS = {BOOL: U8, F16: F32}  # for dtypes that vectors lack
 _REGISTERS = 4  # per vector: enough independent work to hide the carry from one vector to the next
 _LARGEST_HEAP_BLOCK = 31 << 20  # glibc takes no hint from blocks of 32 MiB
 _BYTES_PER_NANOSECOND = 45
@@ -151,7 +148,7 @@ class _Plan(NamedTuple):
 
 def _as_source(src: Any) -> Array:
     image = as_image(src, "src")
-    return image.astype(_STAND_INS[image.dtype]) if image.dtype in _STAND_INS else image
+    return image.astype(STAND_INS[image.dtype]) if image.dtype in STAND_INS else image
 
 
 @lru_cache(maxsize=256)
@@ -159,7 +156,7 @@ def _plan(shape: tuple[int, ...], source: DType, depth: int, squared: bool) -> _
     height, width, channels = (*shape, 1)[:3]
     if channels > _MOST_CHANNELS:
         raise failure(f"src must have at most {_MOST_CHANNELS} channels, but got an array of shape {shape}")
-    largest = _magnitude(source) ** (2 if squared else 1)
+    largest = largest_magnitude(source) ** (2 if squared else 1)
     table_fits, line_fits = largest * height * width <= INT_MAX, largest * max(height, width) <= INT_MAX
     default = I32 if table_fits and source.itemsize == 1 and not squared else F64
     dtype = _table_dtype(depth, "sqdepth" if squared else "sdepth", source, default)
@@ -187,12 +184,6 @@ def _keep_heap(size: int) -> None:
     and faulting their pages in again on every call takes many times as long as filling them.
     """
     np.empty(min(size, _LARGEST_HEAP_BLOCK), U8)
-
-
-@cache
-def _magnitude(dtype: DType) -> float:
-    """Return the largest absolute value of an integer dtype, or infinity."""
-    return math.inf if dtype.kind == "f" else max(np.iinfo(dtype).max, -np.iinfo(dtype).min)
 
 
 def _table_dtype(depth: int, name: str, source: DType, default: DType) -> DType:

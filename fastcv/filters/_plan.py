@@ -10,7 +10,7 @@ from fastcv import _simd as simd
 from fastcv._core.borders import border_index
 from fastcv._core.checks import as_pair
 from fastcv._core.errors import bad_argument
-from fastcv._core.images import BOOL, F16, F32, U8, Array, DType, as_depth, deliver, output
+from fastcv._core.images import BOOL, STAND_INS, U8, Array, DType, as_depth, deliver, output
 from fastcv._core.jit import Compiled, inline
 from fastcv._core.threads import STEP, band_count, steps
 from fastcv._core.views import Rows, Span
@@ -22,7 +22,6 @@ REGISTERS = 4  # per vector, so that sums do not wait on each other
 SLACK = REGISTERS * simd.BYTES  # spare elements in a scratch row, for the last vector to run into
 
 _CACHE_LINE = 64
-_STAND_INS = {BOOL: U8, F16: F32}  # for dtypes that kernels cannot compute with
 
 
 class Window(NamedTuple):
@@ -79,7 +78,7 @@ class Pixels(NamedTuple):
 def pixels_of(dtype: DType, channels: tuple[int, ...], ddepth: Any = -1) -> Pixels:
     """`channels` is ``shape[2:]``. bool counts as uint8 zeros and ones; float16 is computed as float32."""
     result = as_depth(ddepth, "ddepth", U8 if dtype == BOOL else dtype)
-    return Pixels(math.prod(channels), _STAND_INS.get(dtype, dtype), _STAND_INS.get(result, result), result)
+    return Pixels(math.prod(channels), STAND_INS.get(dtype, dtype), STAND_INS.get(result, result), result)
 
 
 @dataclass(frozen=True, slots=True)
