@@ -50,8 +50,9 @@ class GridEdges:
         flattened = {key: _flattened(convert(each), dtype) for key, each in distinct.items()}
         spans, strides = zip(*(flattened[id(each)] for each in self.weights), strict=True)
         layout = (np.array(moves, I64), np.array(strides, I64), (depth, height, width))
-        for start, stop in steps(depth * height, nodes * degree):
-            _lay(residual[margin * degree :], spans, *layout, start, stop, band_count(nodes * degree))
+        nanoseconds = residual.nbytes  # the first touch of new memory can be this slow
+        for start, stop in steps(depth * height, nanoseconds):
+            _lay(residual[margin * degree :], spans, *layout, start, stop, band_count(nanoseconds))
         return Network(excess, residual, np.array(heads, I64), _UNUSED, _UNUSED, margin, degree)
 
     def severed(self, labels: Array) -> Iterator[Capacities]:

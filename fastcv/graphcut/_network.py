@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from fastcv._core.jit import Const, inline
 
-STEP = 12_000_000  # arcs that a solver visits between two chances to handle Ctrl-C
+STEP = 4_000_000  # arcs that a solver visits between two chances to handle Ctrl-C
 
 
 class Network(NamedTuple):

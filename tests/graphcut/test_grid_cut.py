@@ -210,8 +210,10 @@ def test_ctrl_c_stops_it(patience):
     setup = f"""
     import numpy as np
     from fastcv.graphcut import _solve, grid_cut
+    import fastcv
+    fastcv.setNumThreads(1)
     _solve._PATIENCE = {patience}
-    source = np.tile(np.arange(3000, dtype=np.int32) // 30, (3000, 1))
-    grid_cut(source[:600, ::10], 50, 100_000)
+    source = np.random.default_rng(0).integers(0, 101, (3000, 3000), np.int32)
+    grid_cut(source[:400, :400], 50, 400)
     """
-    assert seconds_to_stop(setup, "grid_cut(source, 50, 100_000)") < 1
+    assert seconds_to_stop(setup, "grid_cut(source, 50, 400)") < 1
