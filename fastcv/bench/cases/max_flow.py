@@ -166,7 +166,7 @@ def grid_cut_3d_weak(size: str) -> Contest:
     return _contest(potts(size, 10, 6))
 
 
-@case("max-flow", 3, _VOLUMES, default=_VOLUMES[:1])
+@case("max-flow", 3, _VOLUMES[::2], default=_VOLUMES[:1])
 def grid_cut_3d_strong(size: str) -> Contest:
     return _contest(potts(size, 100, 6))
 
