@@ -7,7 +7,7 @@ import numpy as np
 from fastcv._core.errors import bad_argument, failure
 from fastcv._core.images import BOOL, F16, F32, F64, Array, as_array, as_image
 from fastcv.cluster._ordering import spatial_order, unsorted
-from fastcv.cluster._tiles import TILE, fill_tiles, make_tiles
+from fastcv.cluster._tiles import AS_GIVEN, TILE, fill_tiles, make_tiles
 
 MOST_POINTS = 2**31 - 1 - TILE  # indices are int32
 
@@ -35,12 +35,12 @@ class Cloud:
 
     def __init__(self, points: Array, name: str) -> None:
         self.points = points
-        self.order: Array | None = None
+        self.order = AS_GIVEN
         self.result_dtype = self.dtype = np.promote_types(points.dtype, F32)
         self.tiles = make_tiles(points, self.dtype)
         by_axis = -1, points.shape[1], TILE
-        low = np.reshape(self.tiles.low, by_axis).min(axis=(0, 2)).astype(F64)
-        high = np.reshape(self.tiles.high, by_axis).max(axis=(0, 2)).astype(F64)
+        low = np.asarray(self.tiles.low).reshape(by_axis).min(axis=(0, 2)).astype(F64)
+        high = np.asarray(self.tiles.high).reshape(by_axis).max(axis=(0, 2)).astype(F64)
         self.magnitude = float(np.maximum(-low, high).max())
         if not self.magnitude <= SAFE_MAGNITUDE[F64]:
             index = np.argmin((np.abs(points) <= np.float64(SAFE_MAGNITUDE[F64])).all(axis=1))
@@ -66,10 +66,6 @@ class Cloud:
             self.order = spatial_order(self.points, self.tiles)
             fill_tiles(self.tiles, self.points, self.order)
 
-    def to_tile_order(self, values: Array) -> Array:
-        """Rearrange one value per point from the caller's order to that of the tiles."""
-        return values if self.order is None else values.take(self.order)
-
     def to_given_order(self, values: Array) -> Array:
         """Rearrange one value per point from the order of the tiles to the caller's."""
-        return values[: self.tiles.size] if self.order is None else unsorted(values, self.order)
+        return unsorted(values, self.order) if len(self.order) else values[: self.tiles.size]

@@ -18,8 +18,9 @@ from fastcv.cluster._seeding import plus_plus_centers
 _DEFAULT_COUNT = 100
 _MOST_ATTEMPTS = 1_000_000
 
-# Sorting costs about as much as comparing each point with this many centres.
-_SORTING_COST = 1000
+_WORTH_SORTING = 350  # clusters times steps; pixels in their own order already share tiles with their like
+_USUAL_STEPS = 30
+_SEEDING_STEPS = 10  # what k-means++ costs
 
 
 @native
@@ -94,14 +95,15 @@ def kmeans(
     centers_out = output(centers, (clusters, dimensions), cloud.result_dtype)
 
     screen = make_screen(cloud, clusters) if screen_pays(dimensions, clusters) else None
-    if screen is None and clusters * count * attempts > _SORTING_COST:
+    likely_steps = min(count, _USUAL_STEPS) + (_SEEDING_STEPS if flags & KMEANS_PP_CENTERS else 0)
+    if screen is None and clusters * likely_steps * attempts > _WORTH_SORTING:
         cloud.sort()
     least = math.inf
     for attempt in range(attempts):
-        partition = Partition(cloud.tiles, clusters, screen)
+        partition = Partition(cloud, clusters, screen)
         if given is not None and attempt == 0:
             means = np.zeros((clusters, dimensions), cloud.dtype)
-            partition.adopt(cloud.to_tile_order(given))
+            partition.adopt(given)
             partition.average(means)
         else:
             start = plus_plus_centers if flags & KMEANS_PP_CENTERS else _random_centers
@@ -112,12 +114,12 @@ def kmeans(
                 break
         means[...] = means.astype(cloud.result_dtype)  # measure the centres that the caller gets
         if (compactness := partition.compactness(means)) < least:
-            least, best_labels, best_means = compactness, partition.labels, means
+            least, best, best_means = compactness, partition, means
 
     centers_out[...] = best_means
     return (
         least,
-        _deliver_labels(cloud.to_given_order(best_labels), bestLabels),
+        _deliver_labels(best.labels(), bestLabels),
         deliver(centers_out, centers),
     )
 

@@ -207,9 +207,9 @@ def _suppress(
 
 def _nearest_labels(cloud: Cloud, centers: Array, limit: float | None) -> Array:
     """Return each point's nearest centre, or -1 where that is further than `limit`."""
-    partition = Partition(cloud.tiles, len(centers), None)
+    partition = Partition(cloud, len(centers))
     partition.assign(centers.astype(cloud.dtype, copy=False))
-    labels = cloud.to_given_order(partition.labels)
+    labels = partition.labels()
     if limit is not None:
         offsets = np.subtract(cloud.points, centers[labels], dtype=F64)
         labels[np.einsum("ij,ij->i", offsets, offsets) > limit**2] = -1

@@ -48,9 +48,9 @@ def make_screen(cloud: Cloud, clusters: int) -> Screen:
     reaches = np.empty(len(tiles.points))
     _measure_reaches(tiles, origin, reaches, bands)
     screen = Screen(
-        aligned_empty((len(tiles.points), (pairs + 1) * TILE), I32),
-        np.zeros((-(-clusters // BLOCK_ROWS) * BLOCK_ROWS, pairs), I32),
-        np.empty(clusters, I32),
+        aligned_empty((len(tiles.points), (pairs + 1) * TILE), I32),  # type: ignore[arg-type]
+        np.zeros((-(-clusters // BLOCK_ROWS) * BLOCK_ROWS, pairs), I32),  # type: ignore[arg-type]
+        np.empty(clusters, I32),  # type: ignore[arg-type]
         origin,
         0.999 * _RADIUS / (math.sqrt(reaches.max()) or 1),
     )

@@ -19,6 +19,9 @@ from fastcv._core.threads import band_count
 from fastcv._core.views import Rows, Span
 
 TILE = 64  # points in a tile, tiles in a group, and bits in the integer that marks some of either
+TILES_AHEAD = 4  # how far ahead to prefetch
+
+AS_GIVEN = np.empty(0, np.int32)  # the order that leaves points where they are
 
 _CACHE_LINE = 64
 
@@ -78,6 +81,17 @@ def squared_gaps(tiles: Tiles, group: int, point: Span) -> simd.Vector:
 
 
 @inline
+def prefetch_tile(tiled: Rows, tile: int) -> None:
+    """Start loading a tile, which may lie past the end, or the first axes of a long one.
+
+    The CPU's own prefetcher loses the thread where tiles are skipped.
+    """
+    line = _CACHE_LINE * simd.lanes(tiled) // simd.BYTES
+    for at in range(0, min(tiled.width, 8 * TILE), line):
+        simd.prefetch(tiled[0], tile * tiled.pitch + at)
+
+
+@inline
 def copy_point(tiles: Tiles, index: int, out: Span) -> None:
     for axis in range(len(out)):
         out[axis] = tiles.points[index // TILE, axis * TILE + index % TILE]
@@ -107,9 +121,6 @@ def _fill(points: Rows, order: Span, tiles: Tiles, bands: int) -> None:
     for_bands(_fill_band, (points, order, tiles, scratch(np.int32, TILE)), len(tiles.points), bands)
 
 
-AS_GIVEN = np.empty(0, np.int32)  #: the order that leaves points where they are
-
-
 def fill_tiles(tiles: Tiles, points: Array, order: Array) -> None:
     """Store ``points[order]`` in `tiles`. A NaN among them shows in `Tiles.low`."""
     _fill(points, order, tiles, band_count(points.size * 0.5))
@@ -123,6 +134,6 @@ def make_tiles(points: Array, dtype: DType) -> Tiles:
     storage = aligned_empty((count + 2 * groups, dimensions * TILE), dtype)
     low, high = storage[count : count + groups], storage[count + groups :]
     low[-1], high[-1] = np.inf, -np.inf
-    tiles = Tiles(storage[:count], low, high, size, dimensions)
+    tiles = Tiles(storage[:count], low, high, size, dimensions)  # type: ignore[arg-type]
     fill_tiles(tiles, points, AS_GIVEN)
     return tiles

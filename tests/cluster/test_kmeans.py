@@ -126,12 +126,12 @@ def test_starts_are_as_good_as_opencvs(flags, k):
 
 
 def test_plus_plus_draws_in_proportion_to_squared_distance():
-    """From 0, a trial is as likely to land on 1 as on -3, and 1 wins unless all three trials miss it."""
+    """From 0, a trial is as likely to land on 1 as on -3, and 1 wins unless all four trials miss it."""
     points = np.repeat([0.0, 1.0, -3.0], [50_000, 5000, 555])[np.random.default_rng(0).permutation(55_555)]
     cloud, rng = Cloud(points[:, None], "points"), np.random.default_rng(0)
     starts = np.array([plus_plus_centers(cloud, 2, rng).ravel() for _ in range(800)])
     assert np.mean(starts[:, 0] == 0) == pytest.approx(0.9, abs=0.04)
-    assert np.mean(starts[starts[:, 0] == 0, 1] == 1) == pytest.approx(7 / 8, abs=0.04)
+    assert np.mean(starts[starts[:, 0] == 0, 1] == 1) == pytest.approx(15 / 16, abs=0.03)
 
 
 @pytest.mark.parametrize("dimensions", [2, 20])
