@@ -13,7 +13,7 @@ from fastcv.stereo._fixed_point import SCALE, FixedPointMap, drop_inconsistent, 
 from fastcv.stereo._pairs import as_stereo_pair, as_window
 from fastcv.stereo._prefilters import drop_flat, normalised_response, x_sobel
 from fastcv.stereo._search import Region, Search, find_matches
-from fastcv.stereo._speckles import remove_speckles
+from fastcv.stereo._speckles import MOST_PIXELS, remove_speckles
 
 Rect: TypeAlias = tuple[int, int, int, int]
 
@@ -63,6 +63,8 @@ def compute_disparity(left: Any, right: Any, disparity: Any, settings: Settings)
 def _check(left: Array, settings: Settings) -> None:
     if left.dtype != U8 or left.ndim != 2:
         raise bad_argument("left", left, "a grey uint8 image (stereo.block_match takes others)")
+    if left.size > MOST_PIXELS:
+        raise bad_argument("left", left, f"an image of at most {MOST_PIXELS} pixels")
     if as_window(settings.BlockSize, "blockSize", 5) >= min(left.shape):
         raise failure(f"blockSize {settings.BlockSize} must be below both sides of the images, {left.shape}")
     if settings.NumDisparities <= 0 or settings.NumDisparities % 16:

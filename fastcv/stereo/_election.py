@@ -41,14 +41,16 @@ def elect(strip: Strip, ballots: Span, outcomes: Rows, x: int) -> None:
         simd.store(ballots, i * lanes, simd.where(is_best, simd.load(places, i * lanes, lanes), -1))
     simd.store(outcomes[_WINNER], x, simd.row_minima(ballots, lanes))
     for i in range(lanes):
-        winner, at = np.intp(outcomes[_WINNER, x + i]), i * lanes
         # The winner and its two neighbours are in different lanes, whose second lowest stand in for them.
-        adjacent = simd.load(places, at, lanes) + 1 - winner < 3
+        at = i * lanes
+        adjacent = simd.load(places, at, lanes) + 1 - outcomes[_WINNER, x + i] < 3
         simd.store(
             ballots, at, simd.where(adjacent, simd.load(seconds, at, lanes), simd.load(lowest, at, lanes))
         )
-        outcomes[_NEARER, x + i] = strip.costs[i, max(winner - 1, 0)]
-        outcomes[_FARTHER, x + i] = strip.costs[i, winner + 1]
+    for i in range(lanes):
+        winner = np.intp(outcomes[_WINNER, x + i])
+        outcomes[_NEARER, x + i] = strip.costs[i, winner + lanes - 1]
+        outcomes[_FARTHER, x + i] = strip.costs[i, winner + lanes + 1]
     simd.store(outcomes[_RIVAL], x, simd.row_minima(ballots, lanes))
 
 
@@ -71,3 +73,10 @@ def match_at(strip: Strip, outcomes: Rows, x: int, highest: int, correlate: Cons
         _real(simd.where(inner, simd.load(outcomes[_NEARER], x, lanes), best), correlate),
         _real(simd.where(inner, simd.load(outcomes[_FARTHER], x, lanes), best), correlate),
     )
+
+
+@inline
+def store_run(out: Rows, y: int, x: int, stop: int, values: Vector) -> None:
+    """Write what became of a `Match` to row `y`, from column `x` up to `stop` at most."""
+    simd.prefetch(out[y], x + 2 * out.pitch)
+    simd.store_first(out[y][:stop], x, values)

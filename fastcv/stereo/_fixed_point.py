@@ -10,7 +10,7 @@ from fastcv._core.images import Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count
 from fastcv._core.views import Rows, Span
-from fastcv.stereo._election import Match
+from fastcv.stereo._election import Match, store_run
 from fastcv.stereo._search import Region
 from fastcv.stereo._windows import clamp
 
@@ -38,10 +38,9 @@ def record_fixed_point(match: Match, result: FixedPointMap, y: int, x: int, stop
     value = (simd.cast(match.disparity, np.int32) * 256 + simd.truncate(tip, np.int32) + 15) >> 4
     if result.uniqueness:
         value = simd.where((rival - best) * 100 > best * result.uniqueness, value, result.invalid)
-    simd.prefetch(result.disparity[y], x + 2 * result.disparity.pitch)
-    simd.store_first(result.disparity[y][:stop], x, simd.cast(value, np.int16))
+    store_run(result.disparity, y, x, stop, simd.cast(value, np.int16))
     if len(result.costs):
-        simd.store_first(result.costs[y][:stop], x, simd.cast(match.best, np.int32))
+        store_run(result.costs, y, x, stop, simd.cast(match.best, np.int32))
 
 
 def drop_inconsistent(result: FixedPointMap, region: Region, tolerance: int) -> None:
@@ -75,5 +74,5 @@ def _drop_inconsistent_band(
 
 @kernel
 def _drop_inconsistent(result: FixedPointMap, region: Region, tolerance: int, bands: int) -> None:
-    arguments = (result, region, tolerance, scratch(np.int64, result.disparity.width + 1))
+    arguments = (result, region, tolerance, scratch(np.int64, len(result.disparity[0]) + 1))
     for_bands(_drop_inconsistent_band, arguments, region.bottom - region.top, bands)

@@ -23,8 +23,10 @@ def grey_levels(left: Array, right: Array, most: int) -> tuple[Array, Array, int
     left, right = _grey(left), _grey(right)
     if left.dtype == U8:
         return left, right, 255, (None, None)
-    lows, highs, gaps = zip(_finite_range(left), _finite_range(right), strict=True)
-    low, high = (min(lows), max(highs)) if min(lows) <= max(highs) else (0, 0)
+    one, two = _finite_range(left), _finite_range(right)
+    low, high = min(one[0], two[0]), max(one[1], two[1])
+    if low > high:  # nothing is finite
+        low = high = 0
     half_range = high / 2 - low / 2  # which cannot overflow
     # A power of two, so that integers whose range fits lose nothing.
     gain = 2.0 ** math.floor(math.log2(most / max(half_range, 1e-300)))
@@ -32,7 +34,7 @@ def grey_levels(left: Array, right: Array, most: int) -> tuple[Array, Array, int
     levels = np.empty((2, *left.shape), U16)
     for image, out in zip((left, right), levels, strict=True):
         _quantise(image, low / 2, gain, brightest, out, band_count(0.2 * image.size))
-    return levels[0], levels[1], brightest, gaps
+    return levels[0], levels[1], brightest, (one[2], two[2])
 
 
 def extra_bits(levels: Array) -> int:
@@ -47,13 +49,15 @@ def extra_bits(levels: Array) -> int:
 
 def _grey(image: Array) -> Array:
     """Return the luma of a BGR or BGRA image, or else the mean of the channels. uint8 stays uint8."""
-    if image.dtype in (BOOL, F16):
-        image = image.astype(U8 if image.dtype == BOOL else F32)
+    if image.dtype == BOOL:
+        image = np.multiply(image, 255, dtype=U8, order="C")
+    elif image.dtype == F16:
+        image = image.astype(F32, order="C")
     if image.ndim == 2:
         return image
     if image.shape[2] not in (3, 4):
         with np.errstate(invalid="ignore"):
-            return (image / image.shape[2]).sum(axis=2)
+            return np.ascontiguousarray((image / image.shape[2]).sum(axis=2))
     real = np.promote_types(image.dtype, F32)
     grey = np.empty(image.shape[:2], U8 if image.dtype == U8 else real)
     _luma(image, image.shape[2], real, grey, band_count(0.1 * image.nbytes))

@@ -176,7 +176,7 @@ def _find(
         scratch_rows(sums, 2, width),
         scratch_rows(sums, depth // lanes, (columns + 1) * lanes),
         scratch(sums, depth),
-        scratch_rows(sums, lanes, depth + 1),
+        scratch_rows(sums, lanes, lanes + depth + 1),
         scratch_rows(sums, TALLY_ROWS, lanes * lanes),
         scratch_rows(np.uint32, MOMENT_ROWS, 0 if correlate is None else line),
         scratch(sums, lanes * lanes),

@@ -16,6 +16,7 @@ from fastcv._core.threads import steps
 from fastcv._core.views import Rows, Span
 from fastcv._simd import Vector
 
+MOST_PIXELS = 2**31 - 1  # runs are numbered and measured in int32
 _NANOSECONDS_PER_PIXEL = 2
 
 

@@ -34,7 +34,7 @@ class Strip(NamedTuple):
     stops: Span  #: and the one after its last
     columns: Rows  #: for each vector of candidates: a column of zeros, then the strip's columns
     window: Span  #: the sums over the latest pixel's window
-    costs: Rows  #: a row of costs for each pixel of an election
+    costs: Rows  #: for each pixel of an election: a spare vector, its costs, and a spare lane
     tallies: Rows  #: in each row, a vector for each pixel of an election
     moments: Rows  #: see `_correlation`
 
@@ -120,7 +120,7 @@ def score_group(
             cost = window = window + (column - simd.load(columns, (x + i) * lanes, lanes))
             if correlate is not None:
                 cost = dissimilarity(window, strip.moments, x + i, others[0][i], others[1][i])
-            simd.store(strip.costs[seat + i], at, cost)
+            simd.store(strip.costs[seat + i], lanes + at, cost)
             costs = _rotated(costs, cost)
         simd.store(strip.window, at, window)
         if at < first or at + lanes > stop:

@@ -10,7 +10,7 @@ from fastcv._core.images import Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count
 from fastcv._core.views import Rows
-from fastcv.stereo._election import Match
+from fastcv.stereo._election import Match, store_run
 
 # The curves to fit through the best cost and its two neighbours.
 NO_FIT, PARABOLA, VEE = range(3)
@@ -33,8 +33,7 @@ def record_real(match: Match, result: RealMap, y: int, x: int, stop: int) -> Non
         rise = nearer + farther if result.fit == PARABOLA else simd.maximum(nearer, farther)
         disparity += simd.where(rise > 0, (farther - nearer) / (2 * rise), 0)
     unique = match.rival - match.best > simd.maximum(match.best, 0) * result.uniqueness
-    simd.prefetch(result.disparity[y], x + 2 * result.disparity.pitch)
-    simd.store_first(result.disparity[y][:stop], x, simd.where(unique, disparity, np.nan))
+    store_run(result.disparity, y, x, stop, simd.where(unique, disparity, np.nan))
 
 
 def drop_unconfirmed(disparity: Array, reverse: Array, tolerance: float) -> None:

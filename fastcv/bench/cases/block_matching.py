@@ -7,12 +7,13 @@ import numpy as np
 import fastcv
 from fastcv._core.images import Array
 from fastcv.bench.agreement import exactly
-from fastcv.bench.inputs import stereo_pair
+from fastcv.bench.inputs import dimensions, stereo_pair
 from fastcv.bench.table import IMAGE_SIZES, Contest, case
 
 _LOOP, _TARGET = "block matching", 3
 _COSTS = ("ssd", "sad", "ncc", "census")
-_AGREEING = 0.7
+_SCENE_RANGE = 64
+_AGREEING = 0.8
 
 # (disparities, window): the sizes. A range of 64 or more leaves OpenCV nothing to do on a thumbnail.
 _SETTINGS = {
@@ -22,6 +23,15 @@ _SETTINGS = {
     (128, 41): ("vga",),
 }
 _DEFAULT_RUN = {(64, 15): ("1080p",)}
+
+
+def _pair(size: str, count: int) -> list[Array]:
+    """Return a pair whose disparities are below `count`, squeezed from a wider one if need be."""
+    import cv2
+
+    width, height = dimensions(size)
+    wider = stereo_pair(f"{width * max(_SCENE_RANGE // count, 1)}x{height}")
+    return [cv2.resize(view, (width, height), interpolation=cv2.INTER_AREA) for view in wider]
 
 
 def _matcher(library: Any, count: int, window: int, **settings: int) -> Any:
@@ -34,7 +44,7 @@ def _matcher(library: Any, count: int, window: int, **settings: int) -> Any:
 def _stereo_bm(size: str, count: int, window: int, **settings: int) -> Contest:
     import cv2
 
-    left, right = stereo_pair(size)
+    left, right = _pair(size, count)
     ours, theirs = (_matcher(library, count, window, **settings) for library in (fastcv, cv2))
     return Contest(
         lambda: ours.compute(left, right), {"OpenCV": lambda: theirs.compute(left, right)}, exactly
@@ -44,7 +54,7 @@ def _stereo_bm(size: str, count: int, window: int, **settings: int) -> Contest:
 def _block_match(size: str, count: int, window: int, **options: Any) -> Contest:
     import cv2
 
-    left, right = stereo_pair(size)
+    left, right = _pair(size, count)
     theirs = cv2.StereoBM_create(count, window)
     return Contest(
         lambda: fastcv.stereo.block_match(left, right, count, block_size=window, **options),
