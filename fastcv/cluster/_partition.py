@@ -31,13 +31,8 @@ class Partition:
         self._labels, self._tile_labels = labels[:count].ravel(), np.empty(count, I32)
         self._sums = np.empty((chunks, (clusters + 1) * columns))
         self._totals, self._peaks = np.empty((2, clusters, columns))
-        self._ledger = Ledger(
-            labels[:count],
-            self._tile_labels,
-            self._sums,
-            labels[count:],
-            -(-count // chunks),  # type: ignore[arg-type]
-        )
+        arrays = labels[:count], self._tile_labels, self._sums, labels[count:]
+        self._ledger = Ledger._make((*arrays, -(-count // chunks)))
         self._pass_time = tiles.size * (0.4 + 0.15 * tiles.dimensions)
         self._clear()
 

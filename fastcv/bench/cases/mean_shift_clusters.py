@@ -16,10 +16,10 @@ def _agree(ours: Array, theirs: Array) -> str | None:
     return None if score >= 0.95 else f"adjusted Rand index {score:.3f}"
 
 
-def _contest(points: Array, bandwidth: float) -> Contest:
+def _contest(points: Array, bandwidth: float, bin_seeding: bool = True) -> Contest:
     from sklearn.cluster import MeanShift
 
-    model = MeanShift(bandwidth=bandwidth, bin_seeding=True)
+    model = MeanShift(bandwidth=bandwidth, bin_seeding=bin_seeding)
     peers = {"scikit-learn": lambda: model.fit(points).labels_}
     return Contest(lambda: fastcv.cluster.mean_shift(points, bandwidth).labels, peers, _agree)
 
@@ -48,18 +48,18 @@ def mean_shift_colours_and_places(size: str) -> Contest:
     return _contest(np.hstack([_colours(size), places]), 30)
 
 
-@case("mean-shift", 20, sizes=("300x2", "50000x2", "3000x8"), default=("50000x2",))
+@case("mean-shift", 20, sizes=("300x2", "50000x2", "3000x8", "2000x16"), default=("50000x2",))
 def mean_shift_blobs(size: str) -> Contest:
     points = _blobs(size)
     return _contest(points, 1.2 * points.shape[1] ** 0.5)
 
 
-@case("mean-shift", 20, sizes=("1000x64",), default=())
+@case("mean-shift", 20, sizes=("400x64",), default=())
 def mean_shift_digits(size: str) -> Contest:
     from sklearn.datasets import load_digits
 
-    # In many dimensions scikit-learn only finds clusters if no two points share a cell, as these do not.
-    return _contest(load_digits().data[:1000], 18)
+    # scikit-learn's grid of seeds reaches no digit, so it is told to start from the points, as fastcv does.
+    return _contest(load_digits().data[:400], 28, bin_seeding=False)
 
 
 @case("mean-shift", 20, sizes=("100x50",), default=())
