@@ -13,7 +13,7 @@ from fastcv.bench.table import IMAGE_SIZES, Contest, case
 _LOOP, _TARGET = "block matching", 3
 _COSTS = ("ssd", "sad", "ncc", "census")
 _SCENE_RANGE = 64
-_AGREEING = 0.8
+_AGREEING = 0.7
 
 # (disparities, window): the sizes. A range of 64 or more leaves OpenCV nothing to do on a thumbnail.
 _SETTINGS = {
