@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastcv import _simd as simd
-from fastcv._core.bands import for_bands, scratch
+from fastcv._core.bands import for_bands, scratch, scratch_rows
 from fastcv._core.images import Array
 from fastcv._core.jit import Compiled, Const, inline, kernel
 from fastcv._core.threads import band_count, steps
@@ -13,6 +13,8 @@ from fastcv._core.views import Rows, Span
 from fastcv.cluster._tiles import TILE, Tiles, real_points, squared_distances, squared_gaps
 
 _SETTLED = 1e-3  # a step of this many bandwidths ends a climb, as in scikit-learn
+_LANES = TILE // 8
+_LARGEST_PARTY = 16
 
 
 class Window(NamedTuple):
@@ -67,28 +69,42 @@ def shift(
 
 
 @inline
-def _gather(tiles: Tiles, weigh: Const, reach: float, bandwidth: float, position: Span, pulls: Span) -> float:
-    """Add the weighted offsets of the points within reach to `pulls`, and return their total weight."""
-    limit = (reach * bandwidth) ** 2
-    mass = simd.splat(0, position, TILE)
-    for group in range(len(tiles.low)):
-        near = simd.bits(squared_gaps(tiles, group, position) <= limit)
-        while near:
-            tile = group * TILE + simd.trailing_zeros(near)
-            near &= near - 1
-            points = tiles.points[tile]
-            squares = squared_distances(points, position)
-            inside = simd.bits(squares <= limit) & real_points(tiles, tile)
-            if not inside:
-                continue
-            weights = simd.where(simd.from_bits(inside, TILE), weigh(squares * (1 / bandwidth**2)), 0)
-            mass += weights
-            for axis in range(len(position)):
-                offsets = simd.load(points, axis * TILE, TILE) - position[axis]
-                simd.store(
-                    pulls, axis * TILE, simd.fma(weights, offsets, simd.load(pulls, axis * TILE, TILE))
-                )
-    return simd.reduce_sum(simd.cast(mass, np.float64))
+def _accumulate(sums: Span, entry: int, terms: simd.Vector) -> None:
+    """Add a tile's worth of terms to one of the `_LANES`-wide float64 sums."""
+    low, high = simd.halves(terms)
+    lower, upper = simd.halves(low + high)
+    first, second = simd.halves(lower + upper)
+    at = entry * _LANES
+    simd.store(sums, at, simd.load(sums, at, _LANES) + simd.cast(first + second, np.float64))
+
+
+@inline
+def _pull(
+    tiles: Tiles, tile: int, weigh: Const, limit: float, bandwidth: float, position: Span, sums: Span
+) -> None:
+    """Add to `sums` the weighted offsets of a tile's points within reach, and then their weights."""
+    points = tiles.points[tile]
+    squares = squared_distances(points, position)
+    inside = simd.bits(squares <= limit) & real_points(tiles, tile)
+    if inside:
+        weights = simd.where(simd.from_bits(inside, TILE), weigh(squares * (1 / bandwidth**2)), 0)
+        for axis in range(len(position)):
+            _accumulate(sums, axis, weights * (simd.load(points, axis * TILE, TILE) - position[axis]))
+        _accumulate(sums, len(position), weights)
+
+
+@inline
+def _move(position: Span, sums: Span) -> tuple[float, float]:
+    """Move to the weighted mean, and clear `sums`. Return the total weight and the step's length, squared."""
+    mass, stride = simd.reduce_sum(simd.load(sums, len(position) * _LANES, _LANES)), 0.0
+    if mass:
+        for axis in range(len(position)):
+            before = position[axis]
+            position[axis] = before + simd.reduce_sum(simd.load(sums, axis * _LANES, _LANES)) / mass
+            stride += (position[axis] - before) ** 2
+        for at in range(len(sums)):
+            sums[at] = 0
+    return mass, stride
 
 
 @inline
@@ -101,20 +117,30 @@ def _shift_band(
     masses: Span,
     climbers: Span,
     moving: Span,
-    pulls: Span,
+    sums: Rows,
+    near: Span,
     start: int,
     stop: int,
 ) -> None:
-    for entry in range(start, stop):
-        position = positions[climbers[entry]]
-        mass = masses[climbers[entry]] = _gather(tiles, weigh, reach, bandwidth, position, pulls)
-        stride = 0.0
-        for axis in range(len(position) if mass else 0):
-            before = position[axis]
-            position[axis] = before + simd.reduce_sum(simd.load(pulls, axis * TILE, TILE)) / mass
-            stride += (position[axis] - before) ** 2
-            simd.store(pulls, axis * TILE, simd.splat(0, pulls, TILE))
-        moving[entry] = stride > (_SETTLED * bandwidth) ** 2
+    """Move the climbers a party at a time, so that a tile is fetched from memory once for all of them."""
+    limit = (reach * bandwidth) ** 2
+    for first in range(start, stop, len(sums)):
+        party = climbers[first : min(first + len(sums), stop)]
+        for group in range(len(tiles.low)):
+            wanted = 0
+            for member in range(len(party)):
+                near[member] = simd.bits(squared_gaps(tiles, group, positions[party[member]]) <= limit)
+                wanted |= near[member]
+            while wanted:
+                box = simd.trailing_zeros(wanted)
+                wanted &= wanted - 1
+                for member in range(len(party)):
+                    if near[member] >> box & 1:
+                        position = positions[party[member]]
+                        _pull(tiles, group * TILE + box, weigh, limit, bandwidth, position, sums[member])
+        for member in range(len(party)):
+            masses[party[member]], stride = _move(positions[party[member]], sums[member])
+            moving[first + member] = stride > (_SETTLED * bandwidth) ** 2
 
 
 @kernel
@@ -129,6 +155,7 @@ def _shift(
     moving: Span,
     bands: int,
 ) -> None:
-    pulls = scratch(positions, tiles.points.width)
-    arguments = tiles, weigh, reach, bandwidth, positions, masses, climbers, moving, pulls
+    party = min(1 + tiles.dimensions // 8, _LARGEST_PARTY)  # in few dimensions, climbers share few tiles
+    sums, near = scratch_rows(np.float64, party, (tiles.dimensions + 1) * _LANES), scratch(np.int64, party)
+    arguments = tiles, weigh, reach, bandwidth, positions, masses, climbers, moving, sums, near
     for_bands(_shift_band, arguments, len(climbers), bands)
