@@ -84,7 +84,7 @@ def _lay_out(strip: Strip, search: Search, x: int, count: int, width: int) -> tu
         strip.firsts[i] = max(highest - x - i, 0)
         strip.stops[i] = max(min(highest - lowest + 1, highest + width - x - i), 0)
     vectors = max(highest - lowest, 0) // simd.lanes(strip.costs) + 1
-    clear(strip.columns[:vectors].flat)
+    clear(strip.columns.flat)
     clear(strip.moments.flat)
     return highest, vectors
 
@@ -174,7 +174,7 @@ def _find(
         result,
         scratch_rows(pairs, 2, line),
         scratch_rows(sums, 2, width),
-        scratch_rows(sums, depth // lanes, (columns + 1) * lanes),
+        scratch_rows(sums, columns + 1, depth),
         scratch(sums, depth),
         scratch_rows(sums, lanes, lanes + depth + 1),
         scratch_rows(sums, TALLY_ROWS, lanes * lanes),

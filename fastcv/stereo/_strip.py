@@ -32,7 +32,8 @@ class Strip(NamedTuple):
     lines: Rows  #: the left and the right pairs; column x meets candidate k at ``x + k`` of the right line
     firsts: Span  #: each pixel's first candidate that lies inside the right image
     stops: Span  #: and the one after its last
-    columns: Rows  #: for each vector of candidates: a column of zeros, then the strip's columns
+    # Stored the other way round, long strides lead the CPU to prefetch from the next thread's memory.
+    columns: Rows  #: a row of zeros, then a row of candidates for each column
     window: Span  #: the sums over the latest pixel's window
     costs: Rows  #: for each pixel of an election: a spare vector, its costs, and a spare lane
     tallies: Rows  #: in each row, a vector for each pixel of an election
@@ -40,10 +41,9 @@ class Strip(NamedTuple):
 
 
 @inline
-def _lower_column(columns: Span, x: int, change: Vector) -> Vector:
-    lanes = simd.lanes(columns)
-    column = simd.load(columns, (x + 1) * lanes, lanes) + change
-    simd.store(columns, (x + 1) * lanes, column)
+def _lower_column(strip: Strip, x: int, at: int, change: Vector) -> Vector:
+    column = simd.load(strip.columns[x + 1], at, simd.lanes(strip.columns)) + change
+    simd.store(strip.columns[x + 1], at, column)
     return column
 
 
@@ -62,7 +62,7 @@ def pin(strip: Strip, change: Const, weights: Vector, count: int, vectors: int, 
             for k in range(vectors):
                 pinned = change(left, simd.load(strip.lines[1], source + k * lanes, lanes), weights)
                 usual = change(left, simd.load(strip.lines[1], x + k * lanes, lanes), weights)
-                _lower_column(strip.columns[k], x, pinned - usual)
+                _lower_column(strip, x, k * lanes, pinned - usual)
 
 
 @inline
@@ -73,7 +73,7 @@ def begin_row(strip: Strip, change: Const, weights: Vector, count: int, vectors:
         window = simd.splat(0, strip.window, lanes)
         for x in range(max(np.intp(strip.firsts[0]) - (k + 1) * lanes + 1, 0), count):
             right = simd.load(strip.lines[1], x + k * lanes, lanes)
-            window += _lower_column(strip.columns[k], x, change(_left_pair(strip, x), right, weights))
+            window += _lower_column(strip, x, k * lanes, change(_left_pair(strip, x), right, weights))
         simd.store(strip.window, k * lanes, window)
 
 
@@ -111,13 +111,13 @@ def score_group(
     asleep = max(np.intp(strip.firsts[0]) - entering - GROUP + 1, 0) // lanes
     candidates = simd.iota(strip.costs, lanes) + asleep * lanes
     for k in range(asleep, vectors):
-        at, columns, costs = k * lanes, strip.columns[k], (worst, worst, worst, worst)
+        at, costs = k * lanes, (worst, worst, worst, worst)
         window, rights = simd.load(strip.window, at, lanes), staggered(strip.lines[1], entering + at, lanes)
         if correlate is not None:
             others = right_windows(strip.moments, x + at)
         for i in range(GROUP):
-            column = _lower_column(columns, entering + i, change(pairs[i], rights[i], weights))
-            cost = window = window + (column - simd.load(columns, (x + i) * lanes, lanes))
+            column = _lower_column(strip, entering + i, at, change(pairs[i], rights[i], weights))
+            cost = window = window + (column - simd.load(strip.columns[x + i], at, lanes))
             if correlate is not None:
                 cost = dissimilarity(window, strip.moments, x + i, others[0][i], others[1][i])
             simd.store(strip.costs[seat + i], lanes + at, cost)
