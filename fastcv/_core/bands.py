@@ -25,7 +25,7 @@ from fastcv._core.views import RowsType, SpanType, pack
 
 _INTP = cgutils.intp_t
 _LINE = 64  # scratch rows start on cache lines
-_GAP = 128  # between two threads' scratch, so that neither prefetches the other's
+_GAP = 4096 + 128  # between two threads' scratch: CPUs prefetch up to the end of a page
 _LARGEST_SCRATCH = 2.0**60
 
 _TASK = ir.FunctionType(ir.VoidType(), [_INTP] * 2)  # (frame, worker)

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from fastcv._core import forwarding
 
@@ -58,7 +58,8 @@ class NotNative(Exception):
 def native(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Mark a public function: if it raises `NotNative`, OpenCV's function of that name takes the call.
 
-    Where there is no such function, the caller gets ``fastcv.error`` instead.
+    A method's call goes to its object's ``_hand_over(name, *args, **kwargs)``. Where OpenCV has no such
+    name, the caller gets ``fastcv.error`` instead.
     """
 
     @wraps(function)
@@ -70,8 +71,12 @@ def native(function: Callable[_P, _R]) -> Callable[_P, _R]:
         wheel = forwarding.opencv()
         if wheel is None:
             raise failure(f"{lack}, and {forwarding.why_unavailable()}")
-        if not hasattr(wheel, function.__qualname__):
+        owner, _, name = function.__qualname__.rpartition(".")
+        if not hasattr(wheel, owner or name):
             raise failure(lack)
-        return getattr(wheel, function.__qualname__)(*args, **kwargs)
+        if owner:
+            instance: Any = args[0]
+            return instance._hand_over(name, *args[1:], **kwargs)
+        return getattr(wheel, name)(*args, **kwargs)
 
     return call

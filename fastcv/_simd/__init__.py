@@ -13,7 +13,6 @@ known when compiling: a literal, a ``Const`` argument, or the result of `lanes`,
 from fastcv._simd.arithmetic import (
     absdiff,
     add_saturated,
-    average,
     floor,
     fma,
     maximum,
@@ -35,7 +34,7 @@ from fastcv._simd.memory import (
     store_first,
 )
 from fastcv._simd.permute import permute
-from fastcv._simd.products import dot_pairs, multiply_high, sum_absdiff
+from fastcv._simd.products import dot_pairs, multiply_high
 from fastcv._simd.reduce import (
     all_true,
     any_true,
@@ -47,7 +46,7 @@ from fastcv._simd.reduce import (
     reduce_sum,
 )
 from fastcv._simd.runs import even_runs, gather_runs, interleave_runs, repeat, resize_runs, tile_last
-from fastcv._simd.shuffle import concat, every, halves, interleave, reverse, slide, slides, splat_lane, tile
+from fastcv._simd.shuffle import every, halves, interleave, slide, slides, splat_lane, tile
 from fastcv._simd.square import row_minima
 from fastcv._simd.target import BYTES
 from fastcv._simd.transpose import transpose
@@ -60,11 +59,9 @@ __all__ = [
     "add_saturated",
     "all_true",
     "any_true",
-    "average",
     "bitcast",
     "bits",
     "cast",
-    "concat",
     "dot_pairs",
     "even_runs",
     "every",
@@ -92,7 +89,6 @@ __all__ = [
     "reduce_sum",
     "repeat",
     "resize_runs",
-    "reverse",
     "row_minima",
     "saturate",
     "slide",
@@ -104,7 +100,6 @@ __all__ = [
     "store_compressed",
     "store_first",
     "sub_saturated",
-    "sum_absdiff",
     "tile",
     "tile_last",
     "trailing_zeros",

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from fastcv._simd.convert import resize
 from fastcv._simd.vector import (
     VectorType,
     absolute,
@@ -28,11 +26,6 @@ def extremum(builder: Any, vector: VectorType, which: str, a: Any, b: Any) -> An
 
 def _by_sign(builder: Any, vector: VectorType, name: str, a: Any, b: Any) -> Any:
     return call(builder, ("s" if vector.signed else "u") + name, a.type, [a, b])
-
-
-def doubled(builder: Any, vector: VectorType, *values: Any) -> list[Any]:
-    wide = ir.VectorType(ir.IntType(2 * vector.dtype.bitwidth), vector.lanes)
-    return [resize(builder, value, vector.signed, wide) for value in values]
 
 
 @operation
@@ -69,18 +62,6 @@ def add_saturated(typingctx: Any, a: Any, b: Any) -> Any:
 def sub_saturated(typingctx: Any, a: Any, b: Any) -> Any:
     """Return the integer ``a - b``, clipped to the lanes' range."""
     return lanewise(lambda builder, vector, x, y: _by_sign(builder, vector, "sub.sat", x, y), a, b)
-
-
-@operation
-def average(typingctx: Any, a: Any, b: Any) -> Any:
-    """Return the integer ``(a + b + 1) >> 1``, without overflow."""
-
-    def emit(builder: Any, vector: VectorType, *values: Any) -> Any:
-        x, y = doubled(builder, vector, *values)
-        one = ir.Constant(x.type, [1] * vector.lanes)
-        return builder.trunc(builder.lshr(builder.add(builder.add(x, y), one), one), vector.llvm)
-
-    return lanewise(emit, a, b)
 
 
 @operation

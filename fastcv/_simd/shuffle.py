@@ -20,12 +20,6 @@ def _picks(indices: Iterable[int], vectors: list[Any], *constants: Any) -> Any:
 
 
 @operation
-def concat(typingctx: Any, a: Any, b: Any) -> Any:
-    """Return the lanes of `a`, then those of `b`."""
-    return _picks(range(2 * a.lanes), [a, b])
-
-
-@operation
 def halves(typingctx: Any, vector: Any) -> Any:
     """Return the lower and the upper half."""
     size = vector.lanes // 2
@@ -54,14 +48,8 @@ def every(typingctx: Any, vector: Any, start: Any, step: Any) -> Any:
 
 
 @operation
-def reverse(typingctx: Any, vector: Any) -> Any:
-    """Return ``vector[::-1]``."""
-    return _picks(reversed(range(vector.lanes)), [vector])
-
-
-@operation
 def slide(typingctx: Any, a: Any, b: Any, offset: Any) -> Any:
-    """Return one vector's worth of ``concat(a, b)`` from `offset` on; a negative one counts back from `b`."""
+    """Return one vector's worth of `a` then `b`, from `offset` on; a negative one counts back from `b`."""
     if not known(offset):
         return None
     start = offset.literal_value + (a.lanes if offset.literal_value < 0 else 0)

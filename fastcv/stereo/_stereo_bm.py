@@ -6,7 +6,7 @@ from typing import Any
 
 from fastcv._core import forwarding
 from fastcv._core.checks import as_int
-from fastcv._core.errors import NotNative, bad_argument, failure
+from fastcv._core.errors import bad_argument, native
 from fastcv._core.images import Array
 from fastcv.stereo._bm_steps import Rect, Settings, compute_disparity
 
@@ -41,6 +41,7 @@ class StereoBM:
         )
         return matcher
 
+    @native
     def compute(self, left: Any, right: Any, disparity: Any = None) -> Array:
         """Return the left image's disparities in sixteenths of a pixel.
 
@@ -70,13 +71,7 @@ class StereoBM:
         >>> round(disparity[20, 40] / 16)
         5
         """
-        try:
-            return compute_disparity(left, right, disparity, self._settings)
-        except NotNative as mode:
-            lack = f"fastcv's StereoBM.compute does not take {mode}"
-        if forwarding.opencv() is None:
-            raise failure(f"{lack}, and {forwarding.why_unavailable()}")
-        return self._hand_over("compute", left, right, disparity)
+        return compute_disparity(left, right, disparity, self._settings)
 
     def getNumDisparities(self) -> int:
         return self._settings.NumDisparities

@@ -176,4 +176,4 @@ def test_separable_kernels_must_be_vectors():
 
 def test_ctrl_c_stops_a_long_filter():
     setup = "import fastcv, numpy; image = numpy.ones((4000, 4000)); fastcv.GaussianBlur(image, (9, 9), 0)"
-    assert seconds_to_stop(setup, "fastcv.GaussianBlur(image, (0, 0), 3000)") < 5
+    assert seconds_to_stop(setup, "fastcv.GaussianBlur(image, (0, 0), 3000)") < 1

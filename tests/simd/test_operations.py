@@ -91,7 +91,7 @@ def test_integer_operations(dtype):
     x, y, limits = a.astype(object), b.astype(object), np.iinfo(dtype)
     values = [a & b, a | b, a ^ b, ~a, a << 3, a >> 3, np.bitwise_count(a.view(f"u{a.itemsize}")), a * b + a]
     values += [np.clip(x + y, limits.min, limits.max), np.clip(x - y, limits.min, limits.max)]
-    values += [(x + y + 1) >> 1, (x * y) >> limits.bits]
+    values += [(x * y) >> limits.bits]
     assert_array_equal(rows_of(integer_only, dtype, a, b, count=len(values)), values)
 
 
@@ -173,10 +173,10 @@ def test_truncate_and_bitcast():
 def shuffles(first: Span, second: Span, out: Span):
     a, b = simd.load(first, 0, LANES), simd.load(second, 0, LANES)
     low, high = simd.halves(a)
-    put(out, 0, simd.concat(high, low))
+    put(out, 0, simd.tile(high, LANES))
     put(out, 1, simd.interleave(low, high))
-    put(out, 2, simd.every(simd.concat(a, b), 1, 2))
-    put(out, 3, simd.reverse(a))
+    put(out, 2, simd.every(simd.interleave(a, b), 1, 2))
+    put(out, 3, simd.tile(low, LANES))
     put(out, 4, simd.slide(a, b, 3))
     put(out, 5, simd.slide(a, b, -1))
     put(out, 6, simd.splat_lane(a, -1))
@@ -191,7 +191,7 @@ def shuffles(first: Span, second: Span, out: Span):
 def test_shuffles(dtype):
     a, b = operands(dtype)
     both = np.concatenate([a, b])
-    values = [np.roll(a, 32), a.reshape(2, -1).T.ravel(), both[1::2], a[::-1], both[3:67], both[63:127]]
+    values = [np.tile(a[32:], 2), a.reshape(2, -1).T.ravel(), b, np.tile(a[:32], 2), both[3:67], both[63:127]]
     values += [np.full(LANES, a[-1]), np.resize(a[:3], LANES), np.full(LANES, a[5]), b[::-1], both[4:68]]
     assert_array_equal(rows_of(shuffles, dtype, a, b, count=11), values)
 
@@ -233,18 +233,6 @@ def test_dot_pairs(first, second, result, count):
     pair_products(a, b, count, out)
     exact = (a.astype(int) * b).reshape(-1, 2).sum(1)
     assert_array_equal(out, np.clip(exact, np.iinfo(result).min, np.iinfo(result).max))
-
-
-@kernel
-def distances(a: Span, b: Span, count: Const, out: Span):
-    simd.store(out, 0, simd.sum_absdiff(simd.load(a, 0, count), simd.load(b, 0, count)))
-
-
-@pytest.mark.parametrize("count", [24, 128])
-def test_sum_absdiff(count):
-    a, b, out = noise(count, seed=1), noise(count, seed=2), np.zeros(count // 8, np.uint64)
-    distances(a, b, count, out)
-    assert_array_equal(out, abs(a.astype(int) - b).reshape(-1, 8).sum(1))
 
 
 @kernel
