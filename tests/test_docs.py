@@ -29,7 +29,7 @@ def test_snippets_run(page, tmp_path):
 @pytest.mark.parametrize("source", WITH_EXAMPLES, ids=lambda source: source.stem)
 def test_docstring_examples_are_true(source):
     module = importlib.import_module(".".join(source.relative_to(ROOT).with_suffix("").parts))
-    text = "\n\n".join(re.findall(r'>>> .*?(?=""")', source.read_text(), re.DOTALL))
+    text = "\n\n".join(re.findall(r' *>>> .*?(?=""")', source.read_text(), re.DOTALL))
     examples = doctest.DocTestParser().get_doctest(text, {"np": np, **vars(module)}, source.stem, None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert attempted and not failed

@@ -1,7 +1,7 @@
 """Any 2-D kernel, applied directly.
 
 Each image row is converted and padded once, into a ring of rows that stays in cache. The kernel is cut
-into vertical runs of non-zero taps, each of which serves two output rows from one set of loads.
+into vertical runs of non-zero taps, each of which serves four output rows from one set of loads.
 """
 
 import numpy as np
@@ -10,24 +10,42 @@ from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch, scratch_rows, scratch_spans
 from fastcv._core.borders import fill_margins, margin_sources
 from fastcv._core.images import Array
-from fastcv._core.jit import Const, bind, inline, kernel
+from fastcv._core.jit import Const, bind, inline, kernel, unrolled
 from fastcv._core.tables import table_of
 from fastcv._core.views import Rows, Span
 from fastcv._simd import Vector
 from fastcv.filters import _stencil
 from fastcv.filters._finish import Finish, write
-from fastcv.filters._plan import REGISTERS, SLACK, Pixels, Plan, Window, fetch_early, row_at, unpacked
-from fastcv.filters._separable import add_down, whole
+from fastcv.filters._plan import SLACK, Pixels, Plan, Window, fetch_early, row_at, unpacked
+
+_REGISTERS = 2  # per vector
+_ROWS = 4  # computed together; with fewer, loads that straddle cache lines set the pace
 
 
 @inline
-def _sum_runs(rows: Span, taps: Span, runs: Rows, step: int, x: int, lanes: Const) -> tuple[Vector, Vector]:
-    """`runs` holds four numbers per run: its column, top row, first tap and length."""
-    upper = lower = simd.splat(0, taps, lanes)
+def _sum_runs(rows: Span, taps: Span, runs: Rows, step: int, x: int, lanes: Const) -> tuple[Vector, ...]:
+    """Return the sums for `_ROWS` output rows. A run is its column, top row, first tap and length."""
+    a = b = c = d = simd.splat(0, taps, lanes)
     for i in range(len(runs)):
-        column, top, first, count = runs[i, 0], runs[i, 1], runs[i, 2], runs[i, 3]
-        upper, lower = add_down(upper, lower, rows[top:], taps, first, count, x + column * step, lanes, whole)
-    return upper, lower
+        at, lines, weights = x + runs[i, 0] * step, rows[runs[i, 1] :], taps[runs[i, 2] :]
+        p, q, r = (
+            simd.load(lines[0], at, lanes),
+            simd.load(lines[1], at, lanes),
+            simd.load(lines[2], at, lanes),
+        )
+        for j in range(runs[i, 3]):
+            tap = weights[j]
+            a, b, c = simd.fma(p, tap, a), simd.fma(q, tap, b), simd.fma(r, tap, c)
+            p, q, r = q, r, simd.load(lines[j + 3], at, lanes)  # late, so that AVX2's 16 registers suffice
+            d = simd.fma(r, tap, d)
+    return a, b, c, d
+
+
+@unrolled
+def _write_rows(out: Rows, x: int, sums: tuple[Vector, ...], rule: Const, constants: Vector) -> None:
+    for i in range(_ROWS):
+        if i < len(out):
+            write(out[i], x, sums[i], rule, constants)
 
 
 @inline
@@ -46,30 +64,23 @@ def _dense_band(
     start: int,
     stop: int,
 ) -> None:
-    lanes, size, step = simd.lanes(taps, REGISTERS), src.width, src.channels
+    lanes, size, step = simd.lanes(taps, _REGISTERS), src.width, src.channels
     before = window.left * step
     skip = -before % simd.lanes(taps)  # so that the image's rows are stored aligned
     margin_sources(margins, size // step, step, window.left, window.border)
     for j in range(len(rows)):  # the ring twice over, so that any turn of it is a slice
         rows[j] = ring[j % len(ring)][skip:]
-    for y in range(start, stop, 2):
-        for entering in range(start if y == start else y + window.height - 1, y + window.height + 1):
+    for y in range(start, stop, _ROWS):
+        for entering in range(start if y == start else y + window.height - 1, y + len(ring)):
             row, padded = row_at(src, entering, window, blank), rows[entering % len(ring)]
             for x in range(0, size, lanes):
                 simd.store(padded, before + x, simd.cast(simd.load_first(row, x, lanes), taps))
             fill_margins(padded, before, size, margins, 0)
-        turned = rows[y % len(ring) :]
-        first, second = out[y], out[y + 1] if y + 1 < stop else out[y][:0]
-        coming = (
-            row_at(src, y + window.height + 1, window, blank),
-            row_at(src, y + window.height + 2, window, blank),
-        )
+        turned, coming = rows[y % len(ring) :], src[min(max(y + len(ring) - window.top, 0), src.height) :]
         for x in range(0, size, lanes):
-            fetch_early(coming[0], x, lanes)
-            fetch_early(coming[1], x, lanes)
-            upper, lower = _sum_runs(turned, taps, runs, step, x, lanes)
-            write(first, x, upper, rule, constants)
-            write(second, min(x, len(second)), lower, rule, constants)
+            for i in range(min(_ROWS, len(coming))):
+                fetch_early(coming[i], x, lanes)
+            _write_rows(out[y:stop], x, _sum_runs(turned, taps, runs, step, x, lanes), rule, constants)
 
 
 @kernel
@@ -87,10 +98,10 @@ def _dense(
 ) -> None:
     window = unpacked(extent)
     margins = (window.width - 1) * src.channels
-    ring = scratch_rows(taps.dtype, window.height + 1, src.width + margins + 2 * SLACK)
+    ring = scratch_rows(taps.dtype, window.height + _ROWS - 1, src.width + margins + 2 * SLACK)
     buffers = (
         ring,
-        scratch_spans(taps.dtype, 2 * (window.height + 1)),
+        scratch_spans(taps.dtype, 2 * (window.height + _ROWS - 1)),
         scratch(src.dtype, src.width),
         scratch(np.intp, margins),
     )
@@ -102,13 +113,13 @@ def dense_plan(
     pixels: Pixels, window: Window, weights: Array, finish: Finish, standard: bool = False
 ) -> Plan:
     """`weights` has the dtype to sum in. For `standard`, see `separable_plan`."""
-    # Zeros are compiled into a stencil, so only their few symmetric patterns get one.
-    if (
-        weights.shape == (3, 3)
-        and _stencil.suits(pixels, window, weights.dtype)
-        and ((weights == 0) == (np.flip(weights) == 0)).all()
-    ):
-        tables = table_of(weights.T, standard), table_of(np.eye(3, dtype=weights.dtype), True)
+    # Zeros are compiled into a stencil, so only a few patterns of them get one: symmetric 3x3 ones.
+    # A 5x5 stencil, with a term for every column, needs AVX-512's 32 registers.
+    zeros = weights == 0
+    symmetric, full = (zeros == np.flip(zeros)).all(), not zeros.any()
+    common = {3: symmetric, 5: full and simd.BYTES == 64}.get(window.width)
+    if common and _stencil.suits(pixels, window, weights.dtype):
+        tables = table_of(weights.T, standard), table_of(np.eye(window.width, dtype=weights.dtype), True)
         return _stencil.stencil_plan(pixels, window, *tables, finish)
     used = np.zeros((window.width, window.height + 2), bool)
     used[:, 1:-1] = weights.T != 0
@@ -123,4 +134,4 @@ def dense_plan(
 
 def dense_cost(taps: int, itemsize: int) -> float:
     """Return the nanoseconds per element for this many non-zero taps."""
-    return (taps + 10) * itemsize * 0.2 / simd.BYTES
+    return (taps + 10) * itemsize * 0.16 / simd.BYTES

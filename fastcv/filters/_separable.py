@@ -20,28 +20,7 @@ from fastcv.filters._plan import REGISTERS, SLACK, Pixels, Plan, Window, fetch_e
 
 
 @inline
-def add_down(
-    upper: Vector,
-    lower: Vector,
-    rows: Span,
-    taps: Span,
-    first: int,
-    count: int,
-    x: int,
-    lanes: Const,
-    load: Const,
-) -> tuple[Vector, Vector]:
-    """Add ``taps[first : first + count]`` times `rows` to `upper`, and times the next rows to `lower`."""
-    above = simd.cast(load(rows[0], x, lanes), taps)
-    for j in range(count):
-        below, tap = simd.cast(load(rows[j + 1], x, lanes), taps), taps[first + j]
-        upper, lower = simd.fma(above, tap, upper), simd.fma(below, tap, lower)
-        above = below
-    return upper, lower
-
-
-@inline
-def whole(row: Span, x: int, lanes: Const) -> Vector:
+def _whole(row: Span, x: int, lanes: Const) -> Vector:
     return simd.load(row, x, lanes)
 
 
@@ -64,7 +43,11 @@ def _sum_columns(
 ) -> None:
     height, start = len(rows) - 1, simd.splat(bias, taps, lanes)
     for term in range(terms):
-        upper, lower = add_down(start, start, rows, taps, term * height, height, x, lanes, load)
+        upper = lower = start
+        above = simd.cast(load(rows[0], x, lanes), taps)
+        for j in range(height):
+            below, tap = simd.cast(load(rows[j + 1], x, lanes), taps), taps[term * height + j]
+            upper, lower, above = simd.fma(above, tap, upper), simd.fma(below, tap, lower), below
         simd.store(sums[term], margin + x, simd.cast(upper, sums))
         simd.store(sums[terms + term], margin + x, simd.cast(lower, sums))
 
@@ -106,7 +89,7 @@ def _separable_band(
         for j in range(len(rows)):
             rows[j] = row_at(src, y + j, window, blank)
         for x in range(0, size - wide + 1, wide):
-            _sum_columns(rows, column_taps, terms, bias, sums, margin, x, wide, whole)
+            _sum_columns(rows, column_taps, terms, bias, sums, margin, x, wide, _whole)
         for x in range(size - size % wide, size, narrow):
             _sum_columns(rows, column_taps, terms, bias, sums, margin, x, narrow, _partial)
         for i in range(2 * terms):

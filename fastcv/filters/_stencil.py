@@ -1,4 +1,4 @@
-"""3x3 and 5x5 filters, entirely in registers.
+"""Filters of 3x3 to 7x7, entirely in registers.
 
 For filters this small, passing column sums through a scratch row costs more than the arithmetic. Here each
 vector of column sums is kept for one step, and the pass along the row shuffles it together with the next.
@@ -19,7 +19,8 @@ from fastcv._simd import Vector
 from fastcv.filters._finish import Finish, write
 from fastcv.filters._plan import Pixels, Plan, Window, row_at, unpacked
 
-_SIDES = (3, 5)
+_SIDES = (3, 5, 7) if simd.BYTES == 64 else (3, 5)
+_LINES, _EARLIER = 7 + 1, 2 * 7  # two output rows need an extra image row, and each a vector per term
 _NOTHING = -0.0  # the float that adding is free for
 
 
@@ -90,7 +91,7 @@ def _stencil_band(
     stop: int,
 ) -> None:
     lanes, size, reach = simd.lanes(rows), src.width, window.left * step
-    lines, earlier = slots(blank, 6), slots(simd.splat(0, rows, lanes), 6)
+    lines, earlier = slots(blank, _LINES), slots(simd.splat(0, rows, lanes), _EARLIER)
     # Output vectors before `inner` need no border on the right; at most two are left after it.
     inner, last = max(size + reach - lanes, 0) // lanes * lanes, max(size - lanes, 0)
     _pick_lanes(edges[:lanes], -reach, 0, size, step, window.border)
@@ -140,7 +141,7 @@ def suits(pixels: Pixels, window: Window, dtype: np.dtype) -> bool:
 
 
 def stencil_plan(pixels: Pixels, window: Window, columns: Table, rows: Table, finish: Finish) -> Plan:
-    """Plan up to three terms, each a column of taps times a row, all in one dtype."""
+    """Plan a sum of terms, each a column of taps times a row, all in one dtype."""
     index_dtype = np.dtype(f"i{rows.dtype.itemsize}")  # as wide as the lanes that it picks
     call = bind(
         _stencil, columns, rows, window.width, pixels.channels, index_dtype, *finish, np.array(window)

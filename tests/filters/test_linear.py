@@ -44,10 +44,12 @@ def test_filter2d_is_a_correlation(source, target, data, anchored, border):
     assert_rounds(result, correlate(image, kernel, border, anchor) + 3.25, peak(image) * 5 + 4)
 
 
-@pytest.mark.parametrize(("dtype", "channels"), [("u1", 1), ("u1", 3), ("f4", 4), ("f8", 1)])
+@pytest.mark.parametrize(
+    ("dtype", "channels", "size"), [("u1", 1, 3), ("u1", 3, 5), ("f4", 4, 3), ("f4", 1, 5), ("f8", 1, 3)]
+)
 @given(data=st.data(), border=borders, seed=seeds)
-def test_three_by_three(dtype, channels, data, border, seed):
-    image, kernel = data.draw(images([dtype], [channels])), weights(3, seed)
+def test_small_square_kernels(dtype, channels, size, data, border, seed):
+    image, kernel = data.draw(images([dtype], [channels])), weights(size, seed)
     result = fastcv.filter2D(image, -1, kernel, borderType=border)
     assert_rounds(result, correlate(image, kernel, border), peak(image))
 

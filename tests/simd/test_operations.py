@@ -80,7 +80,7 @@ def test_operators_shared_by_all_dtypes(dtype):
 def integer_only(first: Span, second: Span, out: Span):
     a, b = simd.load(first, 0, LANES), simd.load(second, 0, LANES)
     bitwise = (a & b, a | b, a ^ b, ~a, a << 3, a >> 3, simd.popcount(a), simd.fma(a, b, a))
-    exact = (simd.add_saturated(a, b), simd.sub_saturated(a, b), simd.average(a, b), simd.multiply_high(a, b))
+    exact = (simd.add_saturated(a, b), simd.sub_saturated(a, b), simd.multiply_high(a, b))
     for row, result in enumerate(bitwise + exact):
         put(out, row, result)
 

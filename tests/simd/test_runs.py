@@ -18,7 +18,7 @@ def rearrange(values: Span, starts: Span, out: Rows):
     simd.store(out[2], 0, simd.resize_runs(simd.load(values, 0, 96), 6, 3))
     simd.store(out[3], 0, simd.interleave_runs(a, b, 3))
     simd.store(out[4], 0, simd.gather_runs(values, simd.load(starts, 0, 4), 12))
-    simd.store(out[5], 0, simd.tile_last(simd.concat(a, b), 5))
+    simd.store(out[5], 0, simd.tile_last(simd.load(values, 0, 48), 5))
     simd.store(out[6], 0, simd.even_runs(simd.load(values, 0, 96), 3))
 
 
