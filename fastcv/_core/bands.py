@@ -205,13 +205,19 @@ class _Launch:
             exception = builder.bitcast(status.excinfoptr, cgutils.voidptr_t)
             builder.store(exception, self._field(builder, frame, "exception"))
             builder.ret_void()
+        workers, claim = (
+            builder.load(self._field(builder, frame, "workers")),
+            task.append_basic_block("claim"),
+        )
+        builder.cbranch(builder.icmp_signed("<", workers, bands), claim, done)
+
+        builder.position_at_end(claim)
         claimed = builder.atomic_rmw("add", self._field(builder, frame, "next_band"), _INTP(1), "monotonic")
         builder.store(claimed, band)
         builder.cbranch(builder.icmp_signed("<", claimed, bands), run, done)
 
         builder.position_at_end(done)
         twice_arrived = builder.shl(builder.load_atomic(arrived, "monotonic", 8), _INTP(1))
-        workers = builder.load(self._field(builder, frame, "workers"))
         with builder.if_then(builder.icmp_signed("<=", twice_arrived, workers)):
             builder.store(_INTP(1), self._field(builder, frame, "late"))
         builder.ret_void()

@@ -45,7 +45,9 @@ class Measurement:
             self.size == THUMBNAIL and self.ours <= self.theirs * _NOISE + _WRAPPER
         ):
             return "met"
-        return "at floor" if self.ours <= min(_FLOOR_ALLOWANCE * (self.floor or 0), self.theirs) else "missed"
+        # A floor far above our own time was disturbed, usually by page faults, and proves nothing.
+        near_floor = self.floor and 1 / _FLOOR_ALLOWANCE <= self.ours / self.floor <= _FLOOR_ALLOWANCE
+        return "at floor" if near_floor and self.ours <= self.theirs else "missed"
 
 
 @contextmanager

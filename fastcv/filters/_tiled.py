@@ -21,7 +21,7 @@ from fastcv.filters import _fourier
 from fastcv.filters._plan import REGISTERS, Pixels, Plan, Window, row_at, unpacked
 
 _SMALLEST_TILE = 32
-_CACHED_BYTES = 2**19  # per plane; larger tiles no longer fit a core's own cache
+_CACHED_BYTES = 2**18  # per plane; beyond it, a tile and its spectrum outgrow a core's own cache
 _STRIDED_COST = 0.5  # nanoseconds to pick out, and put back, one channel of a pixel
 _OUTLIER = 2.0**24  # times both 1 and the tile's smallest non-zero magnitude
 _NOISE = 16  # machine epsilons, times the largest possible sum: anything smaller is a rounded zero
@@ -186,7 +186,9 @@ def best_tiling(shape: tuple[int, ...], window: Window, dtype: DType) -> Tiling:
     def tiling(height: int, down: int, width: int, along: int) -> Tiling:
         size = height * width * dtype.itemsize
         transforms = down * ((along * math.prod(shape[2:]) + 1) // 2) + 1  # and one for the kernel's spectrum
-        each = size * math.log2(height * width) / simd.BYTES * (1.6 if size <= _CACHED_BYTES else 2.5)
+        each = (
+            size * math.log2(height * width) / simd.BYTES * min(1.6 * max(size / _CACHED_BYTES, 1) ** 0.3, 3)
+        )
         return Tiling(transforms * each / math.prod(shape) + moving, height, width, dtype)
 
     options = (tiling(*y, *x) for y in sides(shape[0], window.height) for x in sides(shape[1], window.width))

@@ -100,6 +100,7 @@ def test_the_fastest_peer_is_the_one_compared():
         ({"ours": 5}, "met"),
         ({"ours": 6}, "missed"),
         ({"ours": 6, "floor": 5}, "at floor"),
+        ({"ours": 6, "floor": 60}, "missed"),
         ({"ours": 11, "floor": 11}, "missed"),
         ({"ours": 10.4, "size": "64x64"}, "met"),
         ({"ours": 1, "disagreement": "wrong"}, "differs"),
