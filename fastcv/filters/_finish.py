@@ -94,5 +94,5 @@ def float_for(*dtypes: DType) -> DType:
 
 def exact_for(source: DType, gain: float) -> DType:
     """Return the narrowest dtype in which integer taps whose magnitudes add up to `gain` sum exactly."""
-    largest = gain * largest_magnitude(source)
+    largest = float(gain) * largest_magnitude(source)
     return I16 if largest < 2**15 else F32 if largest <= 2**24 else I32 if largest < 2**31 else F64

@@ -110,3 +110,10 @@ def test_normalised_laplacian_finds_a_discs_scale():
 def test_bad_arguments(call, message):
     with pytest.raises(fastcv.error, match=message):
         call(noise((5, 5)))
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8", "u8"])
+def test_wide_integers_keep_their_dtype(dtype):
+    image = np.zeros((3, 3), dtype)
+    image[1, 1] = 10**8
+    assert_array_equal(fastcv.Laplacian(image, -1)[0], np.array([0, 2 * 10**8, 0], dtype), strict=True)
