@@ -14,6 +14,10 @@ _SAMPLES = ("astronaut", "coffee", "chelsea", "rocket", "immunohistochemistry")
 _users_photo: Array | None = None
 
 
+class TooPlain(Exception):
+    """The user's picture lacks what a case needs. The message says what."""
+
+
 def use_photo(path: Path) -> None:
     """Make `photo` cut its pictures from this file."""
     import cv2

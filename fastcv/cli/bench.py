@@ -69,10 +69,16 @@ def run(options: argparse.Namespace) -> int:
         task = progress.add_task("", total=len(cases))
         for done, case in enumerate(cases):
             progress.update(task, description=case.id, completed=done, refresh=True)
-            contest = case.contest()
+            try:
+                contest = case.contest()
+            except inputs.TooPlain as lack:
+                console.print(f"{case.id} is skipped for this picture: {lack}")
+                continue
             for threads in options.threads or [fastcv.getNumThreads()]:
                 rows.append(timing.measure(case, contest, threads, options.rounds))
                 console.print(report.line(rows[-1]))
+    if not rows:
+        raise failure(f"{options.image} is too plain for these cases")
     console.print("", *report.summary(rows), sep="\n")
     if options.json:
         report.save_json(rows, options.json)

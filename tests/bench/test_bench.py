@@ -65,6 +65,12 @@ def test_a_run_prints_and_saves_its_results(tmp_path, capsys):
     assert inputs.photo("vga").shape == (480, 640, 3)
 
 
+def test_a_case_is_skipped_if_the_picture_is_too_plain(tmp_path, capsys):
+    cv2.imwrite(tmp_path / "flat.png", np.zeros((9, 9), np.uint8))
+    assert main(["bench", "kmeans_pixels_k8-64x64", "--image", str(tmp_path / "flat.png")]) == 2
+    assert "skipped for this picture: it has too few distinct points" in capsys.readouterr().out
+
+
 def test_a_wrong_answer_fails_the_run(monkeypatch, capsys):
     monkeypatch.setattr("fastcv.blur", lambda image, size: image)
     assert main(["bench", SMALL, "--rounds", "1"]) == 1

@@ -24,7 +24,10 @@ def _descriptors(size: str) -> Array:
     """Return SIFT descriptors of a photograph. A low threshold gives some thousands per megapixel."""
     import cv2
 
-    return cv2.SIFT_create(contrastThreshold=0.01).detectAndCompute(inputs.photo(size, grey=True), None)[1]
+    _, found = cv2.SIFT_create(contrastThreshold=0.01).detectAndCompute(inputs.photo(size, grey=True), None)
+    if found is None:
+        raise inputs.TooPlain("it has no SIFT features")
+    return found
 
 
 def _nearest(points: Array, centers: Array) -> tuple[float, Array]:
@@ -96,10 +99,21 @@ def _contest(points: Array, clusters: int, start: Array | None) -> Contest:
     return Contest(opencv_style(fastcv), peers, agree)
 
 
-def _from_one_start(points: Array, clusters: int) -> Contest:
+def _distinct(points: Array, count: int) -> Array:
     rng = np.random.default_rng(0)
-    distinct = np.unique(rng.choice(points, 20 * clusters), axis=0)
-    return _contest(points, clusters, _nearest(points, rng.permutation(distinct)[:clusters])[1])
+    distinct = np.unique(rng.choice(points, 20 * count), axis=0)
+    if len(distinct) < count:
+        raise inputs.TooPlain(f"it has too few distinct points for {count} clusters")
+    return rng.permutation(distinct)[:count]
+
+
+def _from_one_start(points: Array, clusters: int) -> Contest:
+    return _contest(points, clusters, _nearest(points, _distinct(points, clusters))[1])
+
+
+def _from_plus_plus(points: Array, clusters: int) -> Contest:
+    _distinct(points, clusters)  # with fewer, every library's inertia is zero
+    return _contest(points, clusters, None)
 
 
 @case("k-means", 5, default=(THUMBNAIL, "vga"))
@@ -119,7 +133,7 @@ def kmeans_pixels_k256(size: str) -> Contest:
 
 @case("k-means", 5, sizes=(THUMBNAIL, "vga"), default=())
 def kmeans_plus_plus_pixels_k64(size: str) -> Contest:
-    return _contest(_pixels(size), 64, None)
+    return _from_plus_plus(_pixels(size), 64)
 
 
 @case("k-means", 2, sizes=("1080p",))
@@ -129,4 +143,4 @@ def kmeans_sift_k256(size: str) -> Contest:
 
 @case("k-means", 2, sizes=("1080p",), default=())
 def kmeans_plus_plus_sift_k256(size: str) -> Contest:
-    return _contest(_descriptors(size), 256, None)
+    return _from_plus_plus(_descriptors(size), 256)
