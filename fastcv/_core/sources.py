@@ -39,7 +39,11 @@ def fingerprint(roots: Iterable[Any]) -> str:
 
 
 def _references(function: FunctionType, label: str) -> Iterator[tuple[str, Any]]:
-    names = sorted(set(_names(function.__code__)))
+    # The file may have been upgraded since it was imported, so the loaded code counts too.
+    code = function.__code__
+    literals = [each for each in code.co_consts if isinstance(each, int | float | str)]
+    yield f"{label} runs", f"{code.co_code.hex()} {literals}"
+    names = sorted(set(_names(code)))
     for name in names:
         value = function.__globals__.get(name)
         if isinstance(value, ModuleType) and not _is_library(value.__name__):

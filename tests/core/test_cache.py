@@ -63,6 +63,13 @@ def test_the_key_is_what_the_kernel_depends_on(call, tmp_path):
     assert call(NUMBA_CPU_NAME="generic") == "25 miss"
 
 
+def test_an_upgrade_under_a_running_process_does_not_poison_the_cache(call):
+    upgrade = "import caller, pathlib; file = pathlib.Path('callee.py'); "
+    upgrade += "file.write_text(file.read_text().replace('2 * x', '5 * x')); "
+    assert call(upgrade + CALL) == "12 miss"
+    assert call() == "15 miss"
+
+
 def test_a_damaged_file_is_a_miss_and_is_replaced(call, tmp_path):
     call()
     (entry,) = (tmp_path / "cache" / "fastcv").iterdir()
