@@ -56,6 +56,13 @@ def as_flag(value: Any, name: str, default: bool = False) -> bool:
     return bool(value)
 
 
+def as_choice(value: Any, name: str, *choices: str) -> str:
+    """Return one of `choices`; None means the first."""
+    if value is not None and not (isinstance(value, str) and value in choices):
+        raise bad_argument(name, value, " or ".join(map(repr, choices)))
+    return value or choices[0]
+
+
 def as_pair(value: Any, name: str, low: int = INT_MIN, high: int = INT_MAX) -> tuple[int, int]:
     """Return a size or a point, given as any sequence of two integers in ``low..high``."""
     try:

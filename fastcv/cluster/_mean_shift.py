@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fastcv import _simd as simd
-from fastcv._core.checks import as_flag, as_int, as_positive
+from fastcv._core.checks import as_choice, as_flag, as_int, as_positive
 from fastcv._core.errors import bad_argument, failure, native
 from fastcv._core.images import F32, F64, I32, Array
 from fastcv._core.jit import kernel
@@ -88,8 +88,8 @@ def mean_shift(
     ([2.0, 20.5], [0, 0, 0, 1, 1])
     """
     points = as_points(points, "points")
-    window = WINDOWS[_as_choice(kernel, "kernel", *WINDOWS)]
-    by_basin = _as_choice(labelling, "labelling", "nearest", "basin") == "basin"
+    window = WINDOWS[as_choice(kernel, "kernel", *WINDOWS)]
+    by_basin = as_choice(labelling, "labelling", "nearest", "basin") == "basin"
     min_bin_freq = as_int(min_bin_freq, "min_bin_freq", 1, default=1)
     cluster_all = as_flag(cluster_all, "cluster_all", True)
     most_steps = as_int(max_iter, "max_iter", 0, default=300) + 1
@@ -108,13 +108,6 @@ def mean_shift(
     else:
         labels = _nearest_labels(cloud, centers, limit)
     return Clusters(centers.astype(cloud.result_dtype), labels, bandwidth)
-
-
-def _as_choice(value: Any, name: str, *choices: str) -> str:
-    """Return one of `choices`; None means the first."""
-    if value is not None and not (isinstance(value, str) and value in choices):
-        raise bad_argument(name, value, " or ".join(map(repr, choices)))
-    return value or choices[0]
 
 
 def _as_bandwidth(value: Any, cloud: Cloud) -> float:

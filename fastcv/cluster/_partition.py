@@ -4,6 +4,7 @@ import numpy as np
 
 from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch, scratch_rows
+from fastcv._core.cache_lines import aligned_empty
 from fastcv._core.images import I32, Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count, steps
@@ -12,7 +13,7 @@ from fastcv.cluster._cloud import Cloud
 from fastcv.cluster._ledger import Ledger, add_up, adopt, divide, measure_errors, relabel, split_off
 from fastcv.cluster._nearest import nearest_listed, shortlist_by_boxes
 from fastcv.cluster._screen import Screen, load_centers, shortlist_by_screen
-from fastcv.cluster._tiles import AS_GIVEN, TILE, Tiles, aligned_empty, span_of_bits
+from fastcv.cluster._tiles import AS_GIVEN, TILE, Tiles, span_of_bits
 
 _MOST_CHUNKS = 64
 

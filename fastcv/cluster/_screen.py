@@ -13,13 +13,14 @@ import numpy as np
 
 from fastcv import _simd as simd
 from fastcv._core.bands import for_bands
+from fastcv._core.cache_lines import aligned_empty
 from fastcv._core.images import I32, Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count
 from fastcv._core.views import Rows, Span
 from fastcv._numeric.product import BLOCK_ROWS, add_pair_products, block_product
 from fastcv.cluster._cloud import Cloud
-from fastcv.cluster._tiles import TILE, Tiles, aligned_empty, squared_distances
+from fastcv.cluster._tiles import TILE, Tiles, squared_distances
 
 _RADIUS = 32_000  # of the ball that the points are scaled into: half a squared diameter fits int32
 _SAMPLE = 256

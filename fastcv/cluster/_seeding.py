@@ -11,6 +11,7 @@ import numpy as np
 
 from fastcv import _simd as simd
 from fastcv._core.bands import for_bands
+from fastcv._core.cache_lines import aligned_empty
 from fastcv._core.images import Array
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count, steps
@@ -20,7 +21,6 @@ from fastcv.cluster._tiles import (
     TILE,
     TILES_AHEAD,
     Tiles,
-    aligned_empty,
     copy_point,
     prefetch_tile,
     span_of_bits,

@@ -6,13 +6,13 @@ from the origin. The boxes' corners are tiled in the same way, so one vector ope
 *group* of 64 tiles, and whole tiles are skipped without being read.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch
+from fastcv._core.cache_lines import aligned_empty, fetch_early
 from fastcv._core.images import Array, DType
 from fastcv._core.jit import inline, kernel
 from fastcv._core.threads import band_count
@@ -23,8 +23,6 @@ TILES_AHEAD = 4  # how far ahead to prefetch
 
 AS_GIVEN = np.empty(0, np.int32)  # the order that leaves points where they are
 
-_CACHE_LINE = 64
-
 
 class Tiles(NamedTuple):
     """Points and boxes. The last tile is filled up with copies of the last point."""
@@ -34,12 +32,6 @@ class Tiles(NamedTuple):
     high: Rows
     size: int
     dimensions: int
-
-
-def aligned_empty(shape: tuple[int, ...], dtype: DType) -> Array:
-    """Return a new array that starts on a cache line, so that no vector load straddles two."""
-    raw = np.empty(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _CACHE_LINE)
 
 
 @inline
@@ -86,9 +78,7 @@ def prefetch_tile(tiled: Rows, tile: int) -> None:
 
     The CPU's own prefetcher loses the thread where tiles are skipped.
     """
-    line = _CACHE_LINE * simd.lanes(tiled) // simd.BYTES
-    for at in range(0, min(tiled.width, 8 * TILE), line):
-        simd.prefetch(tiled[0], tile * tiled.pitch + at)
+    fetch_early(tiled[0], tile * tiled.pitch, min(tiled.width, 8 * TILE))
 
 
 @inline

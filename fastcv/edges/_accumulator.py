@@ -142,14 +142,12 @@ def _vote_band(
     election: Election,
     grid: Grid,
     results: _Results,
-    offset: int,
     ring: Rows,
     lanes: Rows,
     ballots: Span,
     start: int,
     stop: int,
 ) -> None:
-    start, stop = start + offset, stop + offset
     origins, queues = lanes[0], Queues(ballots, lanes[1], lanes[2], lanes[3])
     tallied = max(start - 1, 0)
     found = base = start * (len(results.peaks) // grid.angles)
@@ -193,7 +191,7 @@ def _vote(
         width += (_STAGGER - width) % _PAGE
     ring = scratch_rows(np.int32, min(BLOCK, (last - first) // bands + 3) + _SPARE_ROWS, width)
     lanes, ballots = scratch_rows(np.int32, 4, QUEUE), scratch(np.uint64, QUEUE)
-    for_bands(_vote_band, (window, election, grid, results, first, ring, lanes, ballots), last - first, bands)
+    for_bands(_vote_band, (window, election, grid, results, ring, lanes, ballots), (first, last), bands)
     room = len(peaks) // grid.angles
     for angle in range(first, last):
         for k in range(counts[angle]):

@@ -210,12 +210,10 @@ def _fill_cosines(cosines: Span, step: float) -> None:
 
 
 @inline
-def _refine_band(
-    fine: _Fine, cells: _Cells, votes: Rows, offset: int, counts: Span, start: int, stop: int
-) -> None:
+def _refine_band(fine: _Fine, cells: _Cells, votes: Rows, counts: Span, start: int, stop: int) -> None:
     stn = votes.channels
     srn = votes.width // stn
-    for task in range(offset + start, offset + stop):
+    for task in range(start, stop):
         k, part = divmod(task, stn)
         angle = cells.columns[k] * stn + part
         for position in range(len(counts)):
@@ -231,4 +229,4 @@ def _refine_band(
 
 @kernel
 def _refine(fine: _Fine, cells: _Cells, votes: Rows, start: int, stop: int, bands: int) -> None:
-    for_bands(_refine_band, (fine, cells, votes, start, scratch(np.uint8, fine.bins)), stop - start, bands)
+    for_bands(_refine_band, (fine, cells, votes, scratch(np.uint8, fine.bins)), (start, stop), bands)

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch_rows
+from fastcv._core.cache_lines import aligned_empty
 from fastcv._core.images import Array, DType
 from fastcv._core.jit import inline, kernel
 from fastcv._core.views import Rows, Span
@@ -145,7 +146,6 @@ def _spectrum(weights: Rows, down: Axis, along: Axis, spectrum: Rows) -> None:
 def spectrum_of(weights: Array, down: Axis, along: Axis) -> Array:
     """Return what `correlate` multiplies by: the strips of the kernel's own transform, one after another."""
     size, lanes = len(down.roots) * len(along.roots) // 2, simd.BYTES // weights.itemsize
-    spare = np.empty(size + lanes, weights.dtype)
-    spectrum = spare[-spare.ctypes.data % simd.BYTES // weights.itemsize :][:size].reshape(-1, lanes)
+    spectrum = aligned_empty((size // lanes, lanes), weights.dtype)
     _spectrum(weights, down, along, spectrum)
     return spectrum

@@ -21,8 +21,6 @@ MAX_SIZE = 65535
 REGISTERS = 4  # per vector, so that sums do not wait on each other
 SLACK = REGISTERS * simd.BYTES  # spare elements in a scratch row, for the last vector to run into
 
-_CACHE_LINE = 64
-
 
 class Window(NamedTuple):
     """A filter's extent, the position in it of the pixel being computed, and the border mode."""
@@ -45,13 +43,6 @@ def row_at(src: Rows, y: int, window: Window, blank: Span) -> Span:
     """Return the image row that lies `y` rows below the top of the first output row's window."""
     source = border_index(y - window.top, src.height, window.border)
     return src[source] if source >= 0 else blank
-
-
-@inline
-def fetch_early(row: Span, x: int, count: int) -> None:
-    """Ask for a row that the next pass needs, so that memory is busy during this one."""
-    for offset in range(0, count, simd.lanes(row) * _CACHE_LINE // simd.BYTES):
-        simd.prefetch(row, x + offset)
 
 
 def as_anchor(anchor: Any) -> tuple[int, int]:

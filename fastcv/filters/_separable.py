@@ -9,6 +9,7 @@ import numpy as np
 from fastcv import _simd as simd
 from fastcv._core.bands import for_bands, scratch, scratch_rows, scratch_spans
 from fastcv._core.borders import fill_margins, margin_sources
+from fastcv._core.cache_lines import fetch_early
 from fastcv._core.images import Array
 from fastcv._core.jit import Compiled, Const, bind, inline, kernel
 from fastcv._core.tables import table_of
@@ -16,7 +17,7 @@ from fastcv._core.views import Rows, Span
 from fastcv._simd import Vector
 from fastcv.filters import _stencil
 from fastcv.filters._finish import Finish, write
-from fastcv.filters._plan import REGISTERS, SLACK, Pixels, Plan, Window, fetch_early, row_at, unpacked
+from fastcv.filters._plan import REGISTERS, SLACK, Pixels, Plan, Window, row_at, unpacked
 
 
 @inline

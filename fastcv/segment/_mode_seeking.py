@@ -210,7 +210,6 @@ def _seek_band(
     edges: Rows,
     out: Rows,
     search: Search,
-    skipped: int,
     queue: Rows,
     sums: Rows,
     offsets: Span,
@@ -221,7 +220,7 @@ def _seek_band(
 ) -> None:
     _list_runs(search, pixels.pitch, offsets, places)
     per_row = (search.width + search.stretch - 1) // search.stretch
-    for part in range(skipped + start, skipped + stop):
+    for part in range(start, stop):
         y, begin = part // per_row, part % per_row * search.stretch
         end = min(begin + search.stretch, search.width)
         size = _fill_queue(queue, pixels[y], edges, y, begin, end)
@@ -254,5 +253,5 @@ def seek_modes(
         scratch(np.int32, entries * _RUN),
         scratch(np.int32, size),
     )
-    arguments = (pixels, edges, out, search, start, queue, sums, offsets, places, modes)
-    for_bands(_seek_band, arguments, stop - start, bands)
+    arguments = (pixels, edges, out, search, queue, sums, offsets, places, modes)
+    for_bands(_seek_band, arguments, (start, stop), bands)

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastcv._core.checks import as_flag, as_float, as_int
-from fastcv._core.errors import bad_argument, native
+from fastcv._core.checks import as_choice, as_flag, as_float, as_int
+from fastcv._core.errors import native
 from fastcv._core.images import F32, Array
 from fastcv.stereo._costs import Cost
 from fastcv.stereo._features import features
@@ -87,10 +87,8 @@ def block_match(
     5
     """
     left, right = as_stereo_pair(left, right)
-    cost = "ssd" if cost is None else cost
-    if not isinstance(cost, str) or cost not in _COSTS:
-        raise bad_argument("cost", cost, '"ssd", "sad", "ncc" or "census"')
-    block_size = as_window(block_size, "block_size", 3 if cost == "ncc" else 1, default=9)
+    measure = as_choice(cost, "cost", *_COSTS)
+    block_size = as_window(block_size, "block_size", 3 if measure == "ncc" else 1, default=9)
     lowest = as_int(min_disparity, "min_disparity", default=0)
     highest = lowest + as_int(num_disparities, "num_disparities", 1, _MOST_DISPARITIES) - 1
     prefilter, subpixel = as_flag(prefilter, "prefilter", True), as_flag(subpixel, "subpixel", True)
@@ -98,7 +96,7 @@ def block_match(
     two_way = as_flag(left_right_check, "left_right_check")
     tolerance = as_float(left_right_tolerance, "left_right_tolerance", 0, default=1.0)
 
-    pair = features(left, right, cost, block_size, prefilter)
+    pair = features(left, right, measure, block_size, prefilter)
     search, fit = (
         Search(block_size // 2, lowest, highest, middle=pair.middle),
         pair.fit if subpixel else NO_FIT,
